@@ -1,0 +1,46 @@
+# One build for the whole tree. Each directory lists its own files in a module.am.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/tests $(LIBRARY_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow \
+	-Wstrict-prototypes -Wmissing-prototypes
+
+include_HEADERS = src/paddock.h
+lib_LTLIBRARIES = libpaddock.la
+libpaddock_la_SOURCES =
+libpaddock_la_LIBADD = libinternal.la
+
+# The library with its internal names, for the command and the tests.
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES =
+libinternal_la_LIBADD = $(LIBRARY_LIBS) -lm
+
+bin_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+EXTRA_DIST =
+CLEANFILES =
+LDADD = libinternal.la $(CMOCKA_LIBS)
+
+include src/base/module.am
+include src/sysfs/module.am
+include src/cgroup/module.am
+include src/config/module.am
+include src/plan/module.am
+include src/sched/module.am
+include src/task/module.am
+include src/pool/module.am
+include src/report/module.am
+include src/cli/module.am
+
+include tests/support/module.am
+include tests/base/module.am
+include tests/sysfs/module.am
+include tests/cgroup/module.am
+include tests/config/module.am
+include tests/plan/module.am
+include tests/sched/module.am
+include tests/task/module.am
+include tests/pool/module.am
+include tests/report/module.am
+include tests/cli/module.am

@@ -1,0 +1,55 @@
+/* A pool's view of its machine: the caller's provider, or sysfs and cgroups together. */
+#ifndef PADDOCK_PLAN_MACHINE_H
+#define PADDOCK_PLAN_MACHINE_H
+
+#include "paddock.h"
+
+struct machine;
+
+/* The CPU time of the cgroup that holds the tightest quota, or else of this process. */
+struct machine_usage {
+    uint64_t used; /* nanoseconds; only differences within one `source` mean anything */
+    uint64_t source;
+};
+
+struct machine_throttling {
+    uint64_t periods, throttled; /* since machine_open() */
+};
+
+/* Call it on the thread that makes the pool, whose mask may be a ceiling. The provider is released
+ * by machine_close(), or here on failure. */
+int machine_open(struct machine **machine, const paddock_provider *provider, const char *sysroot,
+                 paddock_error *error);
+void machine_close(struct machine *machine);
+
+/* Fills a zeroed snapshot with the parts in `needs`, checked for consistency. The first call comes
+ * from the thread that opened the machine, and later ones from any thread, pinned or not, one at a
+ * time. */
+int machine_read(struct machine *machine, unsigned needs, paddock_topology *topology,
+                 paddock_capabilities *capabilities, paddock_error *error);
+
+/* Tells cheaply whether the eligible CPUs or the quota differ from `known`. One caller at a time,
+ * as for machine_read(). */
+bool machine_changed(struct machine *machine, const paddock_topology *known);
+
+/* Names a thread of the pool that is never pinned. Where no cpuset can be read, its mask is the
+ * only witness of a change. */
+void machine_set_witness(struct machine *machine, int thread);
+
+/* The mask that unbinds a thread: the ceiling while it holds, else every possible CPU. Asking for
+ * today's eligible CPUs instead would hide a later growth of the cpuset from that thread. */
+void machine_unbound_mask(const struct machine *machine, paddock_cpuset *mask);
+
+/* The rest may be called from any thread at any time. `thread` is a kernel id, or 0. */
+
+int machine_get_mask(const struct machine *machine, int thread, paddock_cpuset *mask);
+int machine_set_mask(const struct machine *machine, int thread, const paddock_cpuset *mask);
+
+/* The CPU that the caller is on, or -1 if that means nothing on this machine. */
+int machine_current_cpu(const struct machine *machine);
+
+/* Cheap enough to call every millisecond. */
+struct machine_usage machine_usage(struct machine *machine);
+struct machine_throttling machine_throttling(struct machine *machine);
+
+#endif
