@@ -3,11 +3,13 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/tests $(LIBRARY_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow \
 	-Wstrict-prototypes -Wmissing-prototypes
-
-include_HEADERS = src/paddock.h
-lib_LTLIBRARIES = libpaddock.la
-libpaddock_la_SOURCES =
-libpaddock_la_LIBADD = libinternal.la
+if WERROR
+AM_CFLAGS += -Werror
+endif
+AM_CXXFLAGS = -pthread -Wall -Wextra -Wconversion
+ARFLAGS = cr
+# Compile each file once. packaging/libraries.am makes the static archive from the same objects.
+AM_LIBTOOLFLAGS = --tag=disable-static
 
 # The library with its internal names, for the command and the tests.
 noinst_LTLIBRARIES = libinternal.la
@@ -21,6 +23,8 @@ TESTS =
 EXTRA_DIST =
 CLEANFILES =
 LDADD = libinternal.la $(CMOCKA_LIBS)
+
+include packaging/libraries.am
 
 include src/base/module.am
 include src/sysfs/module.am
