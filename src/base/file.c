@@ -1,0 +1,218 @@
+/* Reads the kernel's small text files beneath a root, so that any machine can be replayed. */
+#include "base/file.h"
+
+#include "base/cpuset.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_CAPACITY = 4096, NUMBER_SIZE = 32 };
+
+__attribute__((format(printf, 2, 0))) static int open_beneath(const char *root, const char *format,
+                                                              va_list arguments)
+{
+    char path[PATH_MAX];
+    size_t used = (size_t)snprintf(path, sizeof path, "%s", root);
+    if (used < sizeof path)
+        used += (size_t)vsnprintf(path + used, sizeof path - used, format, arguments);
+    if (used >= sizeof path)
+        return -ENAMETOOLONG;
+    /* O_NONBLOCK, so that a FIFO in someone's capture cannot hang the reader. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return descriptor < 0 ? -errno : descriptor;
+}
+
+/* Opens the path given by the variable arguments that follow `format`. */
+#define OPEN_FROM_ARGUMENTS(descriptor, root, format)                                              \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        (descriptor) = open_beneath(root, format, arguments);                                      \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+int file_open(const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    return descriptor;
+}
+
+int file_reread(int descriptor, char *text, size_t size)
+{
+    ssize_t length = TEMP_FAILURE_RETRY(pread(descriptor, text, size - 1, 0));
+    if (length < 0)
+        return -errno;
+    text[length] = '\0';
+    return (int)length;
+}
+
+/* This and the next take what open_beneath() returned, failure included, and close it. */
+static int read_line(int descriptor, char *text, size_t size)
+{
+    if (descriptor < 0)
+        return descriptor;
+    int length = file_reread(descriptor, text, size);
+    (void)close(descriptor);
+    if (length < 0)
+        return length;
+    if ((size_t)length == size - 1)
+        return -EFBIG;
+    text[strcspn(text, "\r\n")] = '\0';
+    return 0;
+}
+
+static int read_all(int descriptor, size_t limit, char **out)
+{
+    if (descriptor < 0)
+        return descriptor;
+    char *text = NULL;
+    size_t used = 0;
+    size_t capacity = 0;
+    int result = 0;
+    for (ssize_t got = 1; got > 0 && result == 0;) {
+        if (used == capacity) {
+            capacity = capacity ? capacity * 2 : FIRST_CAPACITY;
+            char *larger = realloc(text, capacity + 1);
+            if (!larger) {
+                result = -ENOMEM;
+                break;
+            }
+            text = larger;
+        }
+        got = TEMP_FAILURE_RETRY(read(descriptor, text + used, capacity - used));
+        used += got > 0 ? (size_t)got : 0;
+        text[used] = '\0';
+        if (got < 0)
+            result = -errno;
+        else if (used > limit)
+            result = -EFBIG;
+    }
+    (void)close(descriptor);
+    if (result < 0)
+        free(text);
+    else
+        *out = text;
+    return result;
+}
+
+int file_read(char *text, size_t size, const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    return read_line(descriptor, text, size);
+}
+
+int file_load(char **text, size_t limit, const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    return read_all(descriptor, limit, text);
+}
+
+int file_read_number(uint64_t *number, const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    char text[NUMBER_SIZE];
+    int result = read_line(descriptor, text, sizeof text);
+    const char *at = text;
+    if (result == 0 && (!file_take_number(&at, number) || *at))
+        return -EINVAL;
+    return result;
+}
+
+static int parse_list(paddock_cpuset *set, const char *text)
+{
+    return paddock_cpuset_parse(set, text, NULL);
+}
+
+static int read_set(int descriptor, paddock_cpuset *set,
+                    int (*parse)(paddock_cpuset *set, const char *text))
+{
+    char *text = NULL;
+    int result = read_all(descriptor, CPUSET_TEXT_SIZE, &text);
+    if (result == 0)
+        result = parse(set, text);
+    free(text);
+    return result;
+}
+
+int file_read_list(paddock_cpuset *set, const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    return read_set(descriptor, set, parse_list);
+}
+
+int file_read_mask(paddock_cpuset *set, const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    return read_set(descriptor, set, cpuset_parse_mask);
+}
+
+int file_list_numbered(paddock_cpuset *numbers, const char *prefix, const char *root,
+                       const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    if (descriptor < 0)
+        return descriptor;
+    DIR *directory = fdopendir(descriptor);
+    if (!directory) {
+        int result = -errno;
+        (void)close(descriptor);
+        return result;
+    }
+    *numbers = (paddock_cpuset){0};
+    size_t skip = strlen(prefix);
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, prefix, skip) != 0)
+            continue;
+        const char *at = entry->d_name + skip;
+        uint64_t number;
+        if (file_take_number(&at, &number) && !*at && number < PADDOCK_MAX_CPUS)
+            (void)paddock_cpuset_add(numbers, (unsigned)number);
+    }
+    (void)closedir(directory);
+    return 0;
+}
+
+bool file_take_number(const char **text, uint64_t *number)
+{
+    const char *at = *text;
+    uint64_t value = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, (uint64_t)(*at - '0'), &value))
+            return false;
+    if (at == *text)
+        return false;
+    *text = at;
+    *number = value;
+    return true;
+}
+
+const char *file_find_value(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    while (*text) {
+        if (strncmp(text, key, length) == 0 && (text[length] == ' ' || text[length] == '\t'))
+            return text + length + strspn(text + length, " \t");
+        text = strchrnul(text, '\n');
+        text += *text == '\n';
+    }
+    return NULL;
+}
+
+bool file_is_shortage(int result)
+{
+    return result == -ENOMEM || result == -EMFILE || result == -ENFILE;
+}
