@@ -25,6 +25,7 @@ CLEANFILES =
 LDADD = libinternal.la $(CMOCKA_LIBS)
 
 include packaging/libraries.am
+include packaging/files.am
 
 include src/base/module.am
 include src/sysfs/module.am
@@ -37,6 +38,7 @@ include src/pool/module.am
 include src/report/module.am
 include src/cli/module.am
 
+include tests/harness.am
 include tests/support/module.am
 include tests/base/module.am
 include tests/sysfs/module.am

@@ -42,6 +42,10 @@ apt_get() {
     quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -y -o DPkg::Lock::Timeout=300 "$@"
 }
 
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+}
+
 # need_packages PACKAGE...: installs those of these Debian packages that are missing.
 need_packages() {
     local package missing=()
@@ -50,8 +54,7 @@ need_packages() {
         return
     }
     for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
-            missing+=("$package")
+        is_installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}"
@@ -61,9 +64,11 @@ need_packages() {
 }
 
 library_packages=(libinih-dev libnuma-dev libcgroup-dev libjansson-dev)
+test_libraries=(libcmocka-dev libuv1-dev zlib1g-dev libhttp-parser-dev)
 
 need_build_packages() {
-    need_packages gcc g++ make autoconf automake libtool pkgconf "${library_packages[@]}"
+    need_packages gcc g++ make autoconf automake libtool pkgconf python3 lowdown \
+        "${library_packages[@]}"
 }
 
 # configure_into NAME [ARGUMENT...]: sets up build/NAME, afresh if the arguments have changed.
@@ -71,11 +76,16 @@ configure_into() {
     local directory=$root/build/$1
     shift
     [[ -x $root/configure && -f $root/Makefile.in ]] || quietly autoreconf -i "$root" || return
-    [[ -f $directory/arguments && $(<"$directory/arguments") == "$root $*" ]] && return
+    # What configure finds depends on which of the optional libraries are there.
+    local package key="$root $*"
+    for package in "${test_libraries[@]}"; do
+        if is_installed "$package"; then key+=" $package"; fi
+    done
+    [[ -f $directory/arguments && $(<"$directory/arguments") == "$key" ]] && return
     rm -rf "$directory"
     mkdir -p "$directory"
     quietly env -C "$directory" ../../configure "$@" || return
-    printf '%s\n' "$root $*" >"$directory/arguments"
+    printf '%s\n' "$key" >"$directory/arguments"
 }
 
 # build_into NAME [CONFIGURE-ARGUMENT...] [-- TARGET...]: installs what a build needs and builds
@@ -91,4 +101,11 @@ build_into() {
     say "Building in build/$name"
     configure_into "$name" "${arguments[@]}" || die "cannot configure build/$name"
     quietly make -s -C "$root/build/$name" -j"$(nproc)" "${@:2}" || die "the build failed"
+}
+
+# Makes the release archive, and prints its path.
+release_archive() {
+    rm -f "$root"/build/release/paddock-*.tar.gz
+    build_into release -- dist
+    realpath "$root"/build/release/paddock-*.tar.gz
 }
