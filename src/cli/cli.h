@@ -31,6 +31,12 @@ enum cli_status cli_capture(const struct cli_request *request);
 /* Draws a machine on standard output, for a person. */
 void cli_draw_topology(const paddock_topology *topology);
 
+/* Whether the user's locale shows UTF-8. */
+bool cli_unicode(void);
+
+/* Prints a pool's CPUs, quota, workers and pacing, for a person. */
+void cli_print_pool(const paddock_summary *pool);
+
 /* Each prints "paddock: " and one line on standard error. The first returns CLI_FAILED, and the
  * second CLI_USAGE. */
 enum cli_status cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

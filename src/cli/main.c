@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -173,6 +174,7 @@ static void *allocate_for_json(size_t size)
 
 int main(int argc, char **argv)
 {
+    (void)setlocale(LC_CTYPE, "");
     json_set_alloc_funcs(allocate_for_json, free);
     enum cli_status status = dispatch(argc - 1, argv + 1);
     if (fflush(stdout) != 0)

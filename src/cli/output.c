@@ -1,6 +1,7 @@
-/* The command's messages, and the values that its JSON is made of. */
+/* The messages, text and JSON values that the subcommands share. */
 #include "cli/cli.h"
 
+#include <langinfo.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,23 @@ char *cli_cpu_list(const paddock_cpuset *set)
     char *list = cli_allocate(size, 1);
     (void)paddock_cpuset_format(set, list, size);
     return list;
+}
+
+bool cli_unicode(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
+
+void cli_print_pool(const paddock_summary *pool)
+{
+    char *cpus = cli_cpu_list(&pool->cpus);
+    printf("CPUs     %s", *cpus ? cpus : "unknown");
+    free(cpus);
+    if (pool->quota > 0)
+        printf(", with a quota of %g; pacing is %s\n", pool->quota, pool->pacing ? "on" : "off");
+    else
+        puts(", with no quota");
+    printf("Workers  %u shared, %u dedicated\n", pool->workers, pool->dedicated);
 }
 
 /* The bytes of the character that starts `text`, or 0 if Jansson takes none there. */

@@ -97,3 +97,11 @@ const struct key *keys_suggest(const struct key *keys, const char *name)
     }
     return best;
 }
+
+const char *keys_word(const struct key *key, int64_t value)
+{
+    for (const struct key_word *word = key->words; word && word->text; word++)
+        if (word->value == value)
+            return word->text;
+    return NULL;
+}

@@ -46,4 +46,7 @@ const struct key *keys_find(const struct key *keys, const char *name);
 /* Returns the key that `name` is most likely a slip for, or NULL. */
 const struct key *keys_suggest(const struct key *keys, const char *name);
 
+/* Returns the keyword that stands for `value`, or NULL. */
+const char *keys_word(const struct key *key, int64_t value);
+
 #endif

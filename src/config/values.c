@@ -49,14 +49,6 @@ static const struct key_word *word_for_text(const struct key *key, const char *t
     return NULL;
 }
 
-static const struct key_word *word_for_value(const struct key *key, int64_t value)
-{
-    for (const struct key_word *word = key->words; word && word->text; word++)
-        if (word->value == value)
-            return word;
-    return NULL;
-}
-
 static void describe_range(const struct key *key, char *text, size_t size)
 {
     if (key->least == 1 && key->most >= INT_MAX && !key->units) {
@@ -101,7 +93,7 @@ static int scalar_parse(const struct key *key, void *section, const char *text,
 static int scalar_check(const struct key *key, const void *section, paddock_error *error)
 {
     int64_t value = scalar_get(key, section);
-    if (value == 0 || word_for_value(key, value) || scalar_in_range(key, value))
+    if (value == 0 || keys_word(key, value) || scalar_in_range(key, value))
         return 0;
     return scalar_refuse(key, quantity_format(value, key->units).text, error);
 }
@@ -111,9 +103,9 @@ static void scalar_write(const struct key *key, const void *section, FILE *out)
     int64_t value = scalar_get(key, section);
     if (value == 0)
         return;
-    const struct key_word *word = word_for_value(key, value);
+    const char *word = keys_word(key, value);
     struct quantity_text number = quantity_format(value, key->units);
-    (void)fprintf(out, "%s = %s\n", key->name, word ? word->text : number.text);
+    (void)fprintf(out, "%s = %s\n", key->name, word ? word : number.text);
 }
 
 const struct key_type key_scalar = {scalar_parse, scalar_check, scalar_write};
