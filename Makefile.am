@@ -26,6 +26,7 @@ LDADD = libinternal.la $(CMOCKA_LIBS)
 
 include packaging/libraries.am
 include packaging/files.am
+include packaging/manual.am
 
 include src/base/module.am
 include src/sysfs/module.am
