@@ -44,6 +44,16 @@ int file_open(const char *root, const char *format, ...)
     return descriptor;
 }
 
+int file_exists(const char *root, const char *format, ...)
+{
+    int descriptor;
+    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    if (descriptor < 0)
+        return descriptor;
+    (void)close(descriptor);
+    return 0;
+}
+
 int file_reread(int descriptor, char *text, size_t size)
 {
     ssize_t length = TEMP_FAILURE_RETRY(pread(descriptor, text, size - 1, 0));
@@ -215,4 +225,9 @@ const char *file_find_value(const char *text, const char *key)
 bool file_is_shortage(int result)
 {
     return result == -ENOMEM || result == -EMFILE || result == -ENFILE;
+}
+
+int file_only_shortage(int result)
+{
+    return file_is_shortage(result) ? result : 0;
 }

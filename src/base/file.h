@@ -12,6 +12,9 @@
 /* Returns a close-on-exec descriptor for reading. */
 int file_open(const char *root, const char *format, ...) FILE_PATH_FORMAT(2);
 
+/* Returns 0 if the file or directory is there and can be opened. */
+int file_exists(const char *root, const char *format, ...) FILE_PATH_FORMAT(2);
+
 /* Reads an open file afresh with one system call, keeping as much of its start as fits. Any number
  * of threads may share the descriptor. */
 int file_reread(int descriptor, char *text, size_t size);
@@ -46,5 +49,8 @@ const char *file_find_value(const char *text, const char *key);
 /* Tells a passing lack of memory or descriptors from a file that is absent or odd. The first is an
  * error; taking it for the second would shrink or grow a pool for no reason. */
 bool file_is_shortage(int result);
+
+/* Returns `result` if it is a shortage, and 0 for anything else. */
+int file_only_shortage(int result);
 
 #endif
