@@ -51,3 +51,4 @@ include tests/task/module.am
 include tests/pool/module.am
 include tests/report/module.am
 include tests/cli/module.am
+include tests/bench/module.am
