@@ -20,6 +20,8 @@ def submit() -> list[Case]:
     ]
     targets = [
         Target("beats", 2),
+        # OpenMP runs most of these jobs on the caller, so the pools that queue them are shown too.
+        Target("beats", 2, against=("oneTBB", "Rayon", "libuv", "mutex pool")),
         Target("beats", 4, against=("oneTBB",)),
         Target("beats", 10, batch, ("oneTBB",)),
     ]
@@ -38,9 +40,10 @@ def groups() -> list[Case]:
     ]
 
 
-def roundtrip() -> list[Case]:
+def roundtrip(threads: int) -> list[Case]:
     entries = [paddock(), peer("tbb", "", "poll=1"), peer("rayon", "", "poll=1")]
     entries += [peer("libuv"), peer("mutex")]
+    entries += [Entry("a cache line there and back", "serial")] if threads > 1 else []
     targets = [Target("beats", 1), Target("beats", 10, against=("libuv", "mutex pool"))]
     title = "one task to a worker and back"
     return [Case(title, "roundtrip", ("ns",), entries, targets, chart="roundtrip")]
@@ -235,7 +238,7 @@ def table(threads: int) -> dict[str, list[Case]]:
     return {
         "submit": submit(),
         "groups": groups(),
-        "roundtrip": roundtrip(),
+        "roundtrip": roundtrip(threads),
         "fork": fork(),
         "loop": loop(threads),
         "graph": graph(),
