@@ -60,6 +60,7 @@ static int consider(const struct cgroup_search *search, const char *path,
     text[candidate->top] = '\0';
     if (!cgroup_path_within(path, text) ||
         !cgroup_parse_escaped(candidate->line.point, text, sizeof text) ||
+        !cgroup_path_within(text, "") || /* no kernel writes "..", but a capture might */
         (search->mount && strcmp(text, search->mount) != 0))
         return 0;
     int result = file_exists(search->root, "%s%s", text, path + candidate->top);

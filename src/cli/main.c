@@ -33,6 +33,9 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"topology", NULL, "draw the machine as a pool sees it", TAKES(SYSROOT), cli_topology},
+    {"capture", "DIR", "copy the files that --sysroot reads, for a bug report", TAKES(SYSROOT),
+     cli_capture},
     {0},
 };
 
