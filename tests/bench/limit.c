@@ -66,11 +66,17 @@ static bool run(char **command, double neighbour_cpus)
 static bool run_inside(struct temporary_cgroup *cgroup, char **command, double neighbour_cpus)
 {
     paddock_error error;
-    struct machine *machine;
-    if (temporary_cgroup_enter(cgroup, &error) || machine_open(&machine, NULL, NULL, &error)) {
+    struct machine *machine = NULL;
+    paddock_topology topology = {0};
+    paddock_capabilities capabilities;
+    /* Reading the machine is what finds the cgroup whose periods are counted. */
+    if (temporary_cgroup_enter(cgroup, &error) || machine_open(&machine, NULL, NULL, &error) ||
+        machine_read(machine, 0, &topology, &capabilities, &error)) {
         fprintf(stderr, "limit: %s\n", error.message);
+        machine_close(machine);
         return false;
     }
+    paddock_topology_clear(&topology);
     bool succeeded = run(command, neighbour_cpus);
     struct machine_throttling counts = machine_throttling(machine);
     machine_close(machine);

@@ -24,9 +24,8 @@ bin/paddock: $(call objects,paddock) $(COMMON)
 	$(CC) $(FLAGS) $(LINK) -L$(PREFIX)/lib -Wl,-rpath,$(PREFIX)/lib -lpaddock
 
 # Not measured: it only borrows the library's code for temporary cgroups.
-bin/limit: $(HERE)/limit.c objects/common/harness.o $(HERE)/../../src/cgroup/temporary.h
-	$(CC) $(C_FLAGS) -I$(HERE)/../../src $(LINK) ../release/.libs/libinternal.a \
-		$$(pkg-config --libs inih numa libcgroup) -lm
+bin/limit: $(HERE)/limit.c objects/common/harness.o ../release/.libs/libinternal.a
+	$(CC) $(C_FLAGS) -fno-lto -I$(HERE)/../../src $(LINK) $$(pkg-config --libs inih numa libcgroup)
 
 bin/pthreadpool: PEER_FLAGS = -lpthreadpool
 bin/libuv: PEER_FLAGS = $$(pkg-config --cflags --libs libuv)
