@@ -13,18 +13,29 @@ static int hold_worker(void *arg)
     return 0;
 }
 
+void workload_hold_workers(void)
+{
+    sem_init(&started, 0, 0);
+    sem_init(&released, 0, 0);
+    for (unsigned i = 0; i < workload_threads(); i++) {
+        peer.post(hold_worker, NULL, false);
+        sem_wait(&started);
+    }
+}
+
+void workload_release_workers(void)
+{
+    for (unsigned i = 0; i < workload_threads(); i++)
+        sem_post(&released);
+}
+
 void workload_memory(void)
 {
     size_t count = param_size("count", 1000000);
     uint64_t linger = (uint64_t)(param_real("linger", 0) * 1e9);
     require(count > 0, "count is at least 1");
-    sem_init(&started, 0, 0);
-    sem_init(&released, 0, 0);
     workload_start(peer.post && !peer.host_posts, false);
-    for (unsigned i = 0; i < workload_threads(); i++) {
-        peer.post(hold_worker, NULL, false);
-        sem_wait(&started);
-    }
+    workload_hold_workers();
 
     double before = resident_bytes();
     for (size_t i = 0; i < count; i++)
@@ -33,8 +44,7 @@ void workload_memory(void)
     require(tally_count() == 0, "every job is still queued");
     report("bytes", grown / (double)count);
 
-    for (unsigned i = 0; i < workload_threads(); i++)
-        sem_post(&released);
+    workload_release_workers();
     while (tally_count() < count)
         sleep_for(MILLISECOND);
     tally_check(count);

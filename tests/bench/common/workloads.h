@@ -13,6 +13,10 @@ void workload_start(bool supported, bool urgent);
 /* Runs `body` where it may call peer.post(). */
 void workload_host_posts(void (*body)(void));
 
+/* Blocks every worker in a job, so that later jobs stay queued until the workers are released. */
+void workload_hold_workers(void);
+void workload_release_workers(void);
+
 /* Posts urgent jobs at a steady rate and reports their delays, beside background jobs. */
 struct service {
     job_fn *background; /* NULL for none; gets tally_arg(0), tally_arg(1) and so on */

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from html import escape
 
 from results import Row, advantage, best, number
-from tables import quantity
 
-WIDTH, LEFT, RIGHT, TOP = 860, 190, 660, 78
+WIDTH, LEFT, RIGHT, TOP = 900, 200, 640, 78
 BLUE, ORANGE, INK, FAINT, GRID = "#1f6fb5", "#d9822b", "#222", "#666", "#e3e3e3"
 PEER_COLOURS = (ORANGE, "#8a8f98", "#7a5aa6")
 
@@ -82,14 +81,18 @@ def ratio_chart(rows: list[Row]) -> str | None:
         return None
     axis = axis_over([1, *(ratio for _, ratio, _ in ratios)], 2)
     bottom = TOP + 25 * len(ratios) - 10
-    shapes = grid(axis, [f"{tick:.3g}×" for tick in axis.ticks], bottom)
+    labels = [f"{tick:g}×" if tick >= 1 else f"1/{1 / tick:g}" for tick in axis.ticks]
+    shapes = grid(axis, labels, bottom)
     for index, (label, ratio, rival) in enumerate(ratios):
         y = TOP + 25 * index
         shapes.append(text(LEFT - 12, y, label, "end"))
         shapes.append(box(axis.x(1), axis.x(ratio), y, 16, BLUE if ratio >= 1 else ORANGE))
         shapes.append(text(axis.x(max(ratio, 1)) + 7, y, f"{number(ratio)}× {rival}"))
     shapes.append(box(axis.x(1), axis.x(1), (TOP - 14 + bottom) / 2, bottom - TOP + 14, INK))
-    subtitle = "How many times better paddock is. Left of 1×, the peer wins. Logarithmic scale."
+    subtitle = (
+        "How many times better paddock is, on a logarithmic scale. Left of 1×, the peer wins. "
+        "No peer is resized for a quota."
+    )
     return document("paddock against the best peer of each row", subtitle, bottom, shapes)
 
 
@@ -110,12 +113,16 @@ def quota_chart(rows: list[Row]) -> str | None:
         shapes.append(text(LEFT - 12, y + 8 * (len(figures) - 1), label, "end"))
         for figure, colour in zip(figures, (BLUE, *PEER_COLOURS)):
             delay = figure.value("p99_us")
-            words = f"{quantity('us', delay)}  {figure.name}"
+            flood = number(figure.value("flood_rate"))
+            words = f"{number(delay / 1000)} ms: {figure.name} ({flood})"
             shapes.append(box(LEFT, axis.x(delay), y, 13, colour))
             shapes.append(text(axis.x(delay) + 7, y, words))
             y += 16
         y += 12
     shapes = grid(axis, [f"{tick / 1000:g} ms" for tick in axis.ticks], y - 14) + shapes
-    subtitle = "99th percentile, from when each job was due. Shorter is better. Logarithmic scale."
+    subtitle = (
+        "99th percentile from when each job was due, on a logarithmic scale. "
+        "In brackets, flood jobs finished a second."
+    )
     title = "Delay of urgent jobs beside a flood, under a CPU quota"
     return document(title, subtitle, y - 14, shapes)

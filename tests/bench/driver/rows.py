@@ -148,7 +148,7 @@ def quota_case(cpus: float, variant: str, params: str = "", limits: str = "") ->
     label = f"{cpus:g} CPU{'s' if cpus > 1 else ''}{variant}"
     return Case(
         f"short jobs beside a flood, from when each was due: a quota of {label}",
-        f"isolation due=1 warm=0.2 seconds=1 {params}",
+        f"isolation due=1 warm=0.2 seconds=0.8 {params}",
         ("p99_us", "flood_rate", "throttled"),
         entries,
         targets,

@@ -10,7 +10,7 @@
 static size_t count;
 static paddock_task *tasks;
 static uint64_t time_inside;
-static sem_t started, released;
+static sem_t started;
 
 static int do_nothing(void *arg)
 {
@@ -79,28 +79,6 @@ static uint64_t chain_round(void)
     return round_inside(wait_for_chain);
 }
 
-static int hold_worker(void *arg)
-{
-    (void)arg;
-    sem_post(&started);
-    sem_wait(&released);
-    return 0;
-}
-
-static void hold_workers(void)
-{
-    for (unsigned i = 0; i < workload_threads(); i++) {
-        MUST(paddock_submit(groups[0], hold_worker, NULL));
-        sem_wait(&started);
-    }
-}
-
-static void release_workers(void)
-{
-    for (unsigned i = 0; i < workload_threads(); i++)
-        sem_post(&released);
-}
-
 static void *waiter(void *arg)
 {
     sem_post(&started);
@@ -111,14 +89,14 @@ static void *waiter(void *arg)
 static uint64_t waiters_round(void)
 {
     pthread_t threads[WAITERS];
-    hold_workers();
+    workload_hold_workers();
     submit_each(NULL);
     for (size_t i = 0; i < WAITERS; i++) {
         MUST(pthread_create(&threads[i], NULL, waiter, tally_arg(i)));
         sem_wait(&started);
     }
     uint64_t start = clock_now();
-    release_workers();
+    workload_release_workers();
     for (size_t i = 0; i < WAITERS; i++)
         MUST(pthread_join(threads[i], NULL));
     uint64_t time = clock_now() - start;
@@ -139,7 +117,7 @@ static uint64_t cancel_queued(bool by_scope)
     uint64_t before = cancelled_so_far();
     paddock_task_options options = {0};
     MUST(paddock_scope_new(&options.scope, pool, NULL));
-    hold_workers();
+    workload_hold_workers();
     submit_each(&options);
 
     uint64_t start = clock_now();
@@ -147,7 +125,7 @@ static uint64_t cancel_queued(bool by_scope)
         MUST(paddock_scope_cancel(options.scope));
     for (size_t i = 0; !by_scope && i < count; i++)
         MUST(paddock_task_cancel(tasks[i]));
-    release_workers();
+    workload_release_workers();
     MUST(paddock_scope_free(options.scope));
     MUST(paddock_pool_wait(pool));
     uint64_t time = clock_now() - start;
@@ -172,7 +150,6 @@ static void start(size_t default_count)
     count = param_size("count", default_count);
     tasks = allocate(count, sizeof *tasks);
     sem_init(&started, 0, 0);
-    sem_init(&released, 0, 0);
     subject_start(workload_threads(), false);
 }
 
