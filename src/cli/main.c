@@ -34,6 +34,7 @@ struct command {
 
 static const struct command commands[] = {
     {"topology", NULL, "draw the machine as a pool sees it", TAKES(SYSROOT), cli_topology},
+    {"check", "FILE", "explain what a settings file would do here", TAKES(SYSROOT), cli_check},
     {"capture", "DIR", "copy the files that --sysroot reads, for a bug report", TAKES(SYSROOT),
      cli_capture},
     {0},

@@ -1,6 +1,8 @@
 /* The messages, text and JSON values that the subcommands share. */
 #include "cli/cli.h"
 
+#include "base/utf8.h"
+
 #include <langinfo.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -66,26 +68,13 @@ void cli_print_pool(const paddock_summary *pool)
     printf("Workers  %u shared, %u dedicated\n", pool->workers, pool->dedicated);
 }
 
-/* The bytes of the character that starts `text`, or 0 if Jansson takes none there. */
-static size_t character_length(const char *text)
-{
-    for (size_t length = 1; length <= 4 && text[length - 1]; length++) {
-        json_t *character = json_stringn(text, length);
-        if (character) {
-            json_decref(character);
-            return length;
-        }
-    }
-    return 0;
-}
-
 json_t *cli_json_text(const char *text)
 {
     static const char replacement[] = "\xEF\xBF\xBD";
     char *clean = cli_allocate(strlen(text) + 1, sizeof replacement);
     char *end = clean;
     while (*text) {
-        size_t length = character_length(text);
+        size_t length = utf8_length(text);
         end = length ? mempcpy(end, text, length) : stpcpy(end, replacement);
         text += length ? length : 1;
     }

@@ -1,6 +1,8 @@
 /* Reading and quoting what people type. */
 #include "config/text.h"
 
+#include "base/utf8.h"
+
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -93,19 +95,18 @@ size_t text_slips(const char *text, const char *word)
 
 struct text_excerpt text_excerpt(const char *text)
 {
-    enum { SHOWN = 72, CHARACTER_MOST = 4 };
+    enum { SHOWN = 72 };
     struct text_excerpt excerpt = {{0}};
-    for (size_t used = 0; *text; text++, used = strlen(excerpt.text)) {
-        bool inside_character = ((unsigned char)*text & 0xC0) == 0x80;
-        if (used >= SHOWN + (inside_character ? CHARACTER_MOST : 0U)) {
-            text_append(excerpt.text, sizeof excerpt.text, "...");
-            break;
-        }
-        if (text_is_control(*text))
-            text_append(excerpt.text, sizeof excerpt.text, "\\x%02x", (unsigned)*text);
+    while (*text && strlen(excerpt.text) < SHOWN) {
+        size_t length = text_is_control(*text) ? 0 : utf8_length(text);
+        if (length > 0)
+            text_append(excerpt.text, sizeof excerpt.text, "%.*s", (int)length, text);
         else
-            excerpt.text[used] = *text;
+            text_append(excerpt.text, sizeof excerpt.text, "\\x%02x", (unsigned char)*text);
+        text += length > 0 ? length : 1;
     }
+    if (*text)
+        text_append(excerpt.text, sizeof excerpt.text, "...");
     return excerpt;
 }
 

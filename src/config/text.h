@@ -24,7 +24,7 @@ char *text_trim(char *text);
 /* Counts the letters to add, drop, change or swap to make `word`; SIZE_MAX if either is long. */
 size_t text_slips(const char *text, const char *word);
 
-/* Text made fit for a one-line message: shortened, with control characters spelt out. */
+/* Text made fit for a one-line message: shortened, with bytes that cannot be shown spelt out. */
 struct text_excerpt {
     char text[96];
 };
