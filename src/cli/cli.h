@@ -42,6 +42,8 @@ void cli_print_pool(const paddock_summary *pool);
 enum cli_status cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 enum cli_status cli_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+_Noreturn void cli_out_of_memory(void);
+
 /* As calloc(), but ends the command when there is no memory. Jansson allocates through it too, so
  * building a JSON value cannot fail. */
 void *cli_allocate(size_t count, size_t size);

@@ -34,11 +34,16 @@ enum cli_status cli_misuse(const char *format, ...)
     return CLI_USAGE;
 }
 
+void cli_out_of_memory(void)
+{
+    exit((int)cli_fail("out of memory"));
+}
+
 void *cli_allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size ? size : 1);
     if (!memory)
-        exit(cli_fail("out of memory"));
+        cli_out_of_memory();
     return memory;
 }
 

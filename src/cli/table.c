@@ -26,7 +26,7 @@ void table_add(struct table *table, const char *format, ...)
     int length = vasprintf(&table->cells[table->count++], format, arguments);
     va_end(arguments);
     if (length < 0)
-        exit(cli_fail("out of memory"));
+        cli_out_of_memory();
 }
 
 /* Every character that the command puts in a table takes one column. */

@@ -106,8 +106,8 @@ TEST(a_file_as_people_save_it_means_the_same_as_a_clean_one)
         "  [ Group \t web ]  ; front\n\n\tWEIGHT\t=\t3 \n    Cpus: 4 0 1 # some\n",
         "# caf\xe9\n; [pool]\n[group \"web\"]# x\nweight = \"3\" ; it's\ncpus = '0-1, 4'\n",
         "[group\u00a0web]\nweight\u00a0=\u00a0003\n\ufeffcpus = 0 - 1 , 4,\n",
-        "[pool]\nworkers = AUTO\nlimit = None\nspin = auto\nstack = auto\nspare = 0\n"
-        "[group web]\nweight = 3\ncpus = 0-1,4\ncache = none\nnode = none\ncgroup = none\n",
+        ("[pool]\nworkers = AUTO\nlimit = None\nspin = auto\nstack = auto\nspare = 0\n"
+         "[group web]\nweight = 3\ncpus = 0-1,4\ncache = none\nnode = none\ncgroup = none\n"),
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         assert_same_meaning(spellings[i], "[group web]\nweight = 3\ncpus = 0-1,4\n");
