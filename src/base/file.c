@@ -12,46 +12,46 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FIRST_CAPACITY = 4096, NUMBER_SIZE = 32 };
+enum { FIRST_CAPACITY = 4096, NUMBER_SIZE = 32, USUAL_SET_SIZE = 512 };
 
-__attribute__((format(printf, 2, 0))) static int open_beneath(const char *root, const char *format,
-                                                              va_list arguments)
+/* A path that is too long is cut at PATH_MAX characters, which the kernel then refuses. */
+struct path {
+    char text[PATH_MAX + 1];
+};
+
+__attribute__((format(printf, 3, 0))) static void join(struct path *path, const char *root,
+                                                       const char *format, va_list arguments)
 {
-    char path[PATH_MAX];
-    size_t used = (size_t)snprintf(path, sizeof path, "%s", root);
-    if (used < sizeof path)
-        used += (size_t)vsnprintf(path + used, sizeof path - used, format, arguments);
-    if (used >= sizeof path)
-        return -ENAMETOOLONG;
+    size_t used = strnlen(root, PATH_MAX);
+    memcpy(path->text, root, used);
+    (void)vsnprintf(path->text + used, sizeof path->text - used, format, arguments);
+}
+
+/* Declares `path`, from the root and the variable arguments that follow `format`. */
+#define DECLARE_PATH(path, root, format)                                                           \
+    struct path path;                                                                              \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    join(&(path), root, format, arguments);                                                        \
+    va_end(arguments)
+
+static int open_path(const struct path *path)
+{
     /* O_NONBLOCK, so that a FIFO in someone's capture cannot hang the reader. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = open(path->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return descriptor < 0 ? -errno : descriptor;
 }
 
-/* Opens the path given by the variable arguments that follow `format`. */
-#define OPEN_FROM_ARGUMENTS(descriptor, root, format)                                              \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        (descriptor) = open_beneath(root, format, arguments);                                      \
-        va_end(arguments);                                                                         \
-    } while (0)
-
 int file_open(const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    return descriptor;
+    DECLARE_PATH(path, root, format);
+    return open_path(&path);
 }
 
 int file_exists(const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    if (descriptor < 0)
-        return descriptor;
-    (void)close(descriptor);
-    return 0;
+    DECLARE_PATH(path, root, format);
+    return access(path.text, F_OK) < 0 ? -errno : 0;
 }
 
 int file_reread(int descriptor, char *text, size_t size)
@@ -63,9 +63,9 @@ int file_reread(int descriptor, char *text, size_t size)
     return (int)length;
 }
 
-/* This and the next take what open_beneath() returned, failure included, and close it. */
-static int read_line(int descriptor, char *text, size_t size)
+static int read_line(const struct path *path, char *text, size_t size)
 {
+    int descriptor = open_path(path);
     if (descriptor < 0)
         return descriptor;
     int length = file_reread(descriptor, text, size);
@@ -78,8 +78,9 @@ static int read_line(int descriptor, char *text, size_t size)
     return 0;
 }
 
-static int read_all(int descriptor, size_t limit, char **out)
+static int read_all(const struct path *path, size_t limit, char **out)
 {
+    int descriptor = open_path(path);
     if (descriptor < 0)
         return descriptor;
     char *text = NULL;
@@ -114,24 +115,21 @@ static int read_all(int descriptor, size_t limit, char **out)
 
 int file_read(char *text, size_t size, const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    return read_line(descriptor, text, size);
+    DECLARE_PATH(path, root, format);
+    return read_line(&path, text, size);
 }
 
 int file_load(char **text, size_t limit, const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    return read_all(descriptor, limit, text);
+    DECLARE_PATH(path, root, format);
+    return read_all(&path, limit, text);
 }
 
 int file_read_number(uint64_t *number, const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    DECLARE_PATH(path, root, format);
     char text[NUMBER_SIZE];
-    int result = read_line(descriptor, text, sizeof text);
+    int result = read_line(&path, text, sizeof text);
     const char *at = text;
     if (result == 0 && (!file_take_number(&at, number) || *at))
         return -EINVAL;
@@ -143,12 +141,17 @@ static int parse_list(paddock_cpuset *set, const char *text)
     return paddock_cpuset_parse(set, text, NULL);
 }
 
-static int read_set(int descriptor, paddock_cpuset *set,
+static int read_set(const struct path *path, paddock_cpuset *set,
                     int (*parse)(paddock_cpuset *set, const char *text))
 {
+    char line[USUAL_SET_SIZE];
+    int result = read_line(path, line, sizeof line);
+    if (result != -EFBIG)
+        return result < 0 ? result : parse(set, line);
+
     char *text = NULL;
-    int result = read_all(descriptor, CPUSET_TEXT_SIZE, &text);
-    if (result == 0)
+    result = read_all(path, CPUSET_TEXT_SIZE, &text);
+    if (text)
         result = parse(set, text);
     free(text);
     return result;
@@ -156,23 +159,21 @@ static int read_set(int descriptor, paddock_cpuset *set,
 
 int file_read_list(paddock_cpuset *set, const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    return read_set(descriptor, set, parse_list);
+    DECLARE_PATH(path, root, format);
+    return read_set(&path, set, parse_list);
 }
 
 int file_read_mask(paddock_cpuset *set, const char *root, const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
-    return read_set(descriptor, set, cpuset_parse_mask);
+    DECLARE_PATH(path, root, format);
+    return read_set(&path, set, cpuset_parse_mask);
 }
 
 int file_list_numbered(paddock_cpuset *numbers, const char *prefix, const char *root,
                        const char *format, ...)
 {
-    int descriptor;
-    OPEN_FROM_ARGUMENTS(descriptor, root, format);
+    DECLARE_PATH(path, root, format);
+    int descriptor = open_path(&path);
     if (descriptor < 0)
         return descriptor;
     DIR *directory = fdopendir(descriptor);

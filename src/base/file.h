@@ -12,14 +12,14 @@
 /* Returns a close-on-exec descriptor for reading. */
 int file_open(const char *root, const char *format, ...) FILE_PATH_FORMAT(2);
 
-/* Returns 0 if the file or directory is there and can be opened. */
+/* Returns 0 if the file or directory is there. */
 int file_exists(const char *root, const char *format, ...) FILE_PATH_FORMAT(2);
 
 /* Reads an open file afresh with one system call, keeping as much of its start as fits. Any number
  * of threads may share the descriptor. */
 int file_reread(int descriptor, char *text, size_t size);
 
-/* Reads a one-line file, without its newline. -EFBIG if it does not fit. */
+/* Reads a one-line file, without its newline. -EFBIG if it fills `text`. */
 int file_read(char *text, size_t size, const char *root, const char *format, ...)
     FILE_PATH_FORMAT(4);
 

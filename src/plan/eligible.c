@@ -39,7 +39,8 @@ void eligible_start(struct eligible *eligible, const paddock_cpuset *mask,
     if (cpuset_is_empty(offered) || !cpuset_within(offered, mask))
         eligible->ceiling = *mask;
     eligible_follow(eligible, cpuset, mask);
-    eligible->pinned = cpuset_within(mask, offered) && !cpuset_equal(mask, offered);
+    eligible->pinned =
+        cpuset_within(&eligible->cpus, offered) && !cpuset_equal(&eligible->cpus, offered);
 }
 
 /* Where the two have nothing in common, `cpus` was unknown or invented. */

@@ -70,7 +70,8 @@ static int read_row(const char *root, const paddock_cpuset *ids, const paddock_t
 static int ask_libnuma(const paddock_topology *topology, unsigned from, unsigned *row)
 {
     /* libnuma complains on standard error if it cannot read this file. */
-    int result = file_exists("", SYSFS_NODE "/node%u/distance", from);
+    char text[LONGEST_ROW];
+    int result = file_read(text, sizeof text, "", SYSFS_NODE "/node%u/distance", from);
 
     /* It fills a process-wide table on first use, with no lock of its own. */
     static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,8 +1,6 @@
 /* Temporary roots with made-up sysfs, procfs and cgroup files, for use as a sysroot. */
 #include "support/root.h"
 
-#include "base/cpuset.h"
-
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -42,18 +40,6 @@ void root_free(char *root)
 {
     remove_tree(root);
     free(root);
-}
-
-int root_setup(void **state)
-{
-    *state = root_new();
-    return 0;
-}
-
-int root_teardown(void **state)
-{
-    root_free(*state);
-    return 0;
 }
 
 __attribute__((format(printf, 3, 0))) static void join(char path[PATH_MAX], const char *root,

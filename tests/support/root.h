@@ -4,7 +4,7 @@
 #ifndef PADDOCK_TESTS_ROOT_H
 #define PADDOCK_TESTS_ROOT_H
 
-#include "paddock.h"
+#include "base/cpuset.h"
 
 #define ROOT_CPU "sys/devices/system/cpu"
 #define ROOT_NODE "sys/devices/system/node"
@@ -22,10 +22,6 @@ struct root_machine {
 char *root_new(void);
 void root_free(char *root);
 
-/* A cmocka setup and teardown that keep an empty root in `*state`. */
-int root_setup(void **state);
-int root_teardown(void **state);
-
 /* Writes one file and a final newline, making its directories. A reader sees the old text or the
  * new, never a part. The path is given by the format. */
 void root_write(const char *root, const char *text, const char *format, ...)
@@ -42,5 +38,8 @@ void root_set_container(const char *root, const char *cpus, const char *cpu_max)
 
 /* The set that a kernel list names. */
 paddock_cpuset root_cpus(const char *list);
+
+/* Checks a set against a kernel list, and shows both if they differ. */
+#define assert_cpu_list(set, list) assert_string_equal(cpuset_brief(set).text, list)
 
 #endif
