@@ -17,6 +17,8 @@ AC_SUBST([LIBRARY_PACKAGES], ["inih numa libcgroup"])
 PKG_CHECK_MODULES([LIBRARY], [$LIBRARY_PACKAGES])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
+PKG_CHECK_MODULES([SERVICE], [libmicrohttpd zlib], [service=yes], [service=no])
+AM_CONDITIONAL([SERVICE], [test "$service" = yes])
 PKG_INSTALLDIR
 
 dnl A job's path crosses source files. Only gcc can turn the result back into an ordinary object

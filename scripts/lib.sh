@@ -64,7 +64,7 @@ need_packages() {
 }
 
 library_packages=(libinih-dev libnuma-dev libcgroup-dev libjansson-dev)
-test_libraries=(libcmocka-dev libuv1-dev zlib1g-dev libhttp-parser-dev)
+test_libraries=(libcmocka-dev libuv1-dev zlib1g-dev libmicrohttpd-dev)
 
 need_build_packages() {
     need_packages gcc g++ make autoconf automake libtool pkgconf python3 lowdown \
