@@ -52,3 +52,4 @@ include tests/pool/module.am
 include tests/report/module.am
 include tests/cli/module.am
 include tests/bench/module.am
+include tests/fuzz/module.am

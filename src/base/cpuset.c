@@ -16,7 +16,8 @@ enum {
     LONGEST_QUOTE = 40,
 };
 
-#define SPACES " \t\r\n"
+#define BLANKS " \t"
+#define SPACES BLANKS "\r\n"
 #define DIGITS "0123456789"
 
 void cpuset_and(paddock_cpuset *out, const paddock_cpuset *a, const paddock_cpuset *b)
@@ -128,13 +129,24 @@ static bool take_range(const char **at, unsigned *first, unsigned *last)
     if (!take_number(at, first))
         return false;
     *last = *first;
-    const char *dash = *at + strspn(*at, SPACES);
+    const char *dash = *at + strspn(*at, BLANKS);
     if (*dash == '-') {
-        *at = dash + 1 + strspn(dash + 1, SPACES);
+        *at = dash + 1 + strspn(dash + 1, BLANKS);
         if (!take_number(at, last))
             return false;
     }
     return strchr("," SPACES, **at) != NULL; /* the final NUL counts too */
+}
+
+/* An empty item is shown by its comma, and a long one is cut between characters. */
+static int quoted_length(const char *item, size_t length)
+{
+    if (length <= LONGEST_QUOTE)
+        return length > 0 ? (int)length : 1;
+    int shown = LONGEST_QUOTE;
+    while (shown > 0 && ((unsigned char)item[shown] & 0xC0) == 0x80)
+        shown--;
+    return shown;
 }
 
 /* Reads one item of a list into `set`, and moves past it. */
@@ -144,8 +156,7 @@ static int take_item(const char **at, paddock_cpuset *set, paddock_error *error)
     unsigned first = 0;
     unsigned last = 0;
     bool well_formed = take_range(at, &first, &last);
-    size_t length = (size_t)(*at - item) + strcspn(*at, "," SPACES);
-    int shown = length == 0 ? 1 : (int)(length < LONGEST_QUOTE ? length : LONGEST_QUOTE);
+    int shown = quoted_length(item, (size_t)(*at - item) + strcspn(*at, "," SPACES));
 
     if (!well_formed)
         return error_set(error, -EINVAL, "expected a CPU list such as 0-3,8, got \"%.*s\"", shown,

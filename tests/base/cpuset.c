@@ -35,6 +35,7 @@ TEST(a_bad_list_is_refused_by_its_item_and_leaves_the_set_alone)
         {"1,two", "\"two\"", -EINVAL},
         {"1x,2", "\"1x\"", -EINVAL},
         {"1-", "\"1-\"", -EINVAL},
+        {"1-\n2", "\"1-\"", -EINVAL},
         {"-1", "\"-1\"", -EINVAL},
         {"1-2-3", "\"1-2-3\"", -EINVAL},
         {"1,,2", "\",\"", -EINVAL},
