@@ -52,8 +52,5 @@ include tests/pool/module.am
 include tests/report/module.am
 include tests/cli/module.am
 include tests/bench/module.am
-<<<<<<< Updated upstream
 include tests/fuzz/module.am
-=======
 include tests/guest/module.am
->>>>>>> Stashed changes
