@@ -33,7 +33,9 @@ struct cpuset_brief cpuset_brief(const paddock_cpuset *set);
 /* Holds the list of any set: at worst, two CPUs in every three cost five bytes each. */
 #define CPUSET_TEXT_SIZE (PADDOCK_MAX_CPUS * 4)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `cpu` is being declared */
 #define CPUSET_FOR_EACH(cpu, set)                                                                  \
     for (int cpu = cpuset_next(set, 0); (cpu) >= 0; (cpu) = cpuset_next(set, (cpu) + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

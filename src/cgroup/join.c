@@ -123,7 +123,7 @@ static int confirm(const struct cgroup_control *control, const char *path, paddo
 
 int cgroup_join_thread(const char *path, paddock_error *error)
 {
-    char clean[PATH_MAX];
+    char clean[PATH_MAX] = "";
     struct cgroup_view view = {0};
     struct targets targets = {0};
     int result = normalise(path, clean, error);

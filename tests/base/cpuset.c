@@ -31,16 +31,11 @@ TEST(a_bad_list_is_refused_by_its_item_and_leaves_the_set_alone)
         const char *list, *quoted;
         int code;
     } cases[] = {
-        {"0,5-2,7", "\"5-2\"", -EINVAL},
-        {"1,two", "\"two\"", -EINVAL},
-        {"1x,2", "\"1x\"", -EINVAL},
-        {"1-", "\"1-\"", -EINVAL},
-        {"1-\n2", "\"1-\"", -EINVAL},
-        {"-1", "\"-1\"", -EINVAL},
-        {"1-2-3", "\"1-2-3\"", -EINVAL},
-        {"1,,2", "\",\"", -EINVAL},
-        {"8192", "\"8192\"", -ERANGE},
-        {"0-4294967296", "\"0-4294967296\"", -ERANGE},
+        {"0,5-2,7", "\"5-2\"", -EINVAL}, {"1,two", "\"two\"", -EINVAL},
+        {"1x,2", "\"1x\"", -EINVAL},     {"1-", "\"1-\"", -EINVAL},
+        {"1-\n2", "\"1-\"", -EINVAL},    {"-1", "\"-1\"", -EINVAL},
+        {"1-2-3", "\"1-2-3\"", -EINVAL}, {"1,,2", "\",\"", -EINVAL},
+        {"8192", "\"8192\"", -ERANGE},   {"0-4294967296", "\"0-4294967296\"", -ERANGE},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         paddock_cpuset set = root_cpus("9");

@@ -10,6 +10,7 @@
 #include "support/root.h"
 #include "support/test.h"
 
+#include <libcgroup.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -193,4 +194,25 @@ TEST(joining_a_missing_cgroup_or_a_path_with_dots_says_so_and_moves_nothing)
     assert_contains(error.message, "cannot join cgroup /paddock-has-no/such-cgroup: ");
     assert_int_equal(cgroup_join_thread("/paddock-has-no/../such-cgroup", &error), -EINVAL);
     assert_string_equal(own_membership().text, before.text);
+}
+
+/* libcgroup reports each controller that it finds, and finds them only when it is initialised. */
+static void count_findings(void *count, int level, const char *format, va_list arguments)
+{
+    (void)level;
+    (void)arguments;
+    *(int *)count += strstr(format, "Found cgroup option") != NULL;
+}
+
+TEST(a_host_that_uses_libcgroup_keeps_its_mount_table_and_its_logger)
+{
+    static int findings;
+    cgroup_set_logger(count_findings, CGROUP_LOG_DEBUG, &findings);
+    if (cgroup_init() != 0 || findings == 0)
+        skip();
+    findings = 0;
+    assert_int_equal(cgroup_join_thread("/paddock-has-no/such-cgroup", NULL), -ENOENT);
+    assert_int_equal(findings, 0);
+    assert_ok(cgroup_init());
+    assert_true(findings > 0);
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # `paddock topology` and `paddock capture`.
 # shellcheck source=tests/support/cases.sh
-. "$top_srcdir/tests/support/cases.sh"
+. "${top_srcdir:?}/tests/support/cases.sh"
 
 paddock() {
     # shellcheck disable=SC2086 # the emulator is a command with its options, or nothing
