@@ -192,7 +192,7 @@ int paddock_cpuset_parse(paddock_cpuset *set, const char *list, paddock_error *e
 int cpuset_parse_mask(paddock_cpuset *set, const char *mask)
 {
     /* The groups come highest first, so the first one's place is known only from their number. */
-    size_t groups = 1;
+    size_t groups = mask[strspn(mask, SPACES)] ? 1 : 0;
     for (const char *at = mask; *at; at++)
         groups += *at == ',';
 

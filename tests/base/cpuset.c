@@ -50,6 +50,7 @@ TEST(a_mask_is_read_in_groups_of_32_from_the_highest)
 {
     static const char *const cases[][2] = {
         {"0", ""},
+        {"\n", ""},
         {"F\n", "0-3"},
         {"3,00000001", "0,32-33"},
         {"1,00000000,80000000", "31,64"},
@@ -60,7 +61,7 @@ TEST(a_mask_is_read_in_groups_of_32_from_the_highest)
         assert_ok(cpuset_parse_mask(&set, cases[i][0]));
         assert_cpu_list(&set, cases[i][1]);
     }
-    static const char *const bad[] = {"", "0x1", "1,,1", "1,", "123456789", "0-3", "1 2"};
+    static const char *const bad[] = {",", "0x1", "1,,1", "1,", "123456789", "0-3", "1 2"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_int_equal(cpuset_parse_mask(&set, bad[i]), -EINVAL);
 }
