@@ -2,6 +2,7 @@
 #include "support/fake.h"
 
 #include "base/cpuset.h"
+#include "support/pools.h"
 #include "support/test.h"
 
 #include <pthread.h>
@@ -231,6 +232,30 @@ void fake_free(struct fake *fake)
 paddock_pool_options fake_options(struct fake *fake)
 {
     return (paddock_pool_options){.provider = &fake->provider};
+}
+
+struct rig rig_new(struct fake_machine machine, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    assert_in_range(length, 0, sizeof text - 1);
+    struct fake *fake = fake_new(machine);
+    return (struct rig){fake, pool_with(fake_options(fake), "%s", text)};
+}
+
+void rig_free(struct rig rig)
+{
+    assert_ok(paddock_pool_free(rig.pool));
+    fake_free(rig.fake);
+}
+
+void rig_move(struct rig rig, const char *list)
+{
+    fake_set_cpus(rig.fake, list);
+    assert_ok(paddock_pool_refresh(rig.pool, NULL));
 }
 
 void fake_set_cpus(struct fake *fake, const char *list)

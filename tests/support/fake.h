@@ -50,6 +50,18 @@ void fake_free(struct fake *fake);
 /* As in pool_with(fake_options(fake), "[pool]\nworkers = 2\n"). */
 paddock_pool_options fake_options(struct fake *fake);
 
+/* A pool on a machine of its own. rig_free() expects paddock_pool_free() to return 0. */
+struct rig {
+    struct fake *fake;
+    paddock_pool *pool;
+};
+struct rig rig_new(struct fake_machine machine, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void rig_free(struct rig rig);
+
+/* Changes the eligible CPUs, and has the pool follow at once. */
+void rig_move(struct rig rig, const char *list);
+
 void fake_set_cpus(struct fake *fake, const char *list);
 void fake_set_quota(struct fake *fake, double cpus); /* in periods of 100 ms; 0 for none */
 void fake_set_fault(struct fake *fake, enum fake_fault fault);
