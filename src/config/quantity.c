@@ -49,7 +49,8 @@ bool quantity_parse(const char *text, const struct quantity_unit *units, int64_t
 {
     int64_t whole = 0;
     int64_t billionths = 0;
-    text = quantity_digits(text, &whole);
+    if (!units || *text != '.')
+        text = quantity_digits(text, &whole);
     if (!units) {
         *value = whole;
         return text && !*text;

@@ -128,7 +128,7 @@ TEST(each_value_has_its_usual_spellings)
         {"[pool]\nspin = 1.5 MS", "[pool]\nspin = 1500us"},
         {"[pool]\nspin = 50\u00b5s", "[pool]\nspin = 50000ns"},
         {"[pool]\nspin = 0us", "[pool]\nspin = 0"},
-        {"[pool]\nstack = 0.5 MiB", "[pool]\nstack = 524288"},
+        {"[pool]\nstack = .5 MiB", "[pool]\nstack = 524288"},
         {"[pool]\nstack = 8mb", "[pool]\nstack = 8192K"},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
