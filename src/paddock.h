@@ -285,7 +285,7 @@ int paddock_pool_wait_for(paddock_pool *pool, int64_t timeout);
 
 /* Runs up to `most` ready jobs on the calling thread, and returns how many ran. It does not wait
  * for work. Each job runs under its group's placement, and the thread's own is then restored.
- * Errors: -EDEADLK from one of the pool's jobs; -ENOMEM. */
+ * Errors: -EDEADLK from one of the pool's jobs. */
 int paddock_pool_pump(paddock_pool *pool, unsigned most);
 
 /* Refuses new work and lets accepted work finish, after which the threads end. Does not block. */
@@ -304,7 +304,9 @@ int paddock_pool_join_for(paddock_pool *pool, int64_t timeout);
 
 /* Closes the pool and its ports, waits, and frees it. Returns as paddock_pool_wait(). Task handles
  * end here. Scopes, ports and contexts answer -ESHUTDOWN until they are freed themselves.
- * Errors: -EDEADLK from one of the pool's threads or jobs, and then nothing is freed. */
+ * Errors: -EDEADLK from one of the pool's threads or jobs, and then nothing is freed.
+ * Threads: Meanwhile, other threads may use only scopes, ports, contexts and groups that they hold
+ * a reference to, or be waiting for or joining the pool. */
 int paddock_pool_free(paddock_pool *pool);
 
 /* == paddock_pool_reload: change a running pool == */
@@ -330,7 +332,8 @@ int paddock_pool_resize(paddock_pool *pool, int workers, paddock_error *error);
 typedef void paddock_failure_fn(void *data, paddock_fn *fn, void *arg, paddock_result result);
 
 /* Adds a group to a running pool. It lasts until it or the pool is freed.
- * Errors: -EEXIST for a name in use; -ESHUTDOWN; those of paddock_pool_new(). */
+ * Errors: -EEXIST for a name in use; -ENOSPC if the pool has 8192 groups; -ESHUTDOWN; those of
+ * paddock_pool_new(). */
 int paddock_group_new(paddock_group **group, paddock_pool *pool,
                       const paddock_group_settings *settings, paddock_error *error);
 
@@ -342,13 +345,15 @@ int paddock_group_on_failure(paddock_group *group, paddock_failure_fn *handler, 
 int paddock_group_wait(paddock_group *group);
 int paddock_group_wait_for(paddock_group *group, int64_t timeout);
 
-/* As for a pool. A group's state is the furthest of its own, its context's and its pool's. */
+/* As paddock_pool_close(), paddock_pool_cancel() and paddock_pool_state(). A group's state is the
+ * furthest of its own, its context's and its pool's. */
 int paddock_group_close(paddock_group *group);
 int paddock_group_cancel(paddock_group *group);
 int paddock_group_state(const paddock_group *group);
 
 /* Closes and waits, and returns as paddock_group_wait(). A group that was made in code is then
- * removed: its dedicated workers end and its name is free again. */
+ * removed: its dedicated workers end and its name is free again.
+ * Errors: those of paddock_group_wait(). */
 int paddock_group_free(paddock_group *group);
 
 /* Takes a reference, and returns `group`. The handle then outlives the group and the pool, and
@@ -382,6 +387,9 @@ bool paddock_cancelled(void);
  * Errors: -ESRCH on any other thread. */
 int paddock_worker_index(void);
 
+/* Tells whether the caller is a dedicated worker. */
+bool paddock_worker_is_dedicated(void);
+
 /* Returns the monotonic clock, which deadlines and events use. */
 uint64_t paddock_now(void);
 
@@ -411,7 +419,7 @@ typedef struct paddock_task_options {
     enum paddock_cost cost; /* PADDOCK_COST_ANY: the group's */
     paddock_label label;    /* 0: the scope's */
     bool detached;          /* not a child of the task that submits it */
-    bool run_on_port;       /* `fn` and `cleanup` run on the port's owner, and nowhere else */
+    bool run_on_port;       /* `fn` runs on the port's owner, and nowhere else */
     paddock_port *port;     /* where the outcome is delivered */
     paddock_done_fn *done;  /* needs `port` */
     void *done_data;
@@ -420,7 +428,8 @@ typedef struct paddock_task_options {
 } paddock_task_options;
 
 /* Submits a task. `task` is NULL if no handle is wanted. A task submitted from inside a task is its
- * child: the parent finishes after it, and takes its failure unless it has a handle or a port.
+ * child: the parent finishes after it, and takes its failure unless it has a handle. A task that
+ * is cancelled, or whose prerequisite fails, does not wait for its other prerequisites.
  * Errors: those of paddock_submit(); -ESTALE for a released prerequisite; -EXDEV for a
  * prerequisite, scope or port of another pool; -EDEADLK if it could never start. */
 int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn, void *arg,
@@ -428,11 +437,14 @@ int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn
 
 /* Waits for a task, and returns its enum paddock_outcome. Inside a job, or in a pool with no
  * workers, the caller runs the work that the wait needs, and no other.
- * Errors: -ESTALE; -EDEADLK if the wait could never finish; -ETIMEDOUT; -ENOMEM. */
+ * Errors: -ESTALE; -EDEADLK if the wait could never finish; -ETIMEDOUT; -ENOMEM if waits are
+ * nested so deeply that the thread's stack is nearly used up. */
 int paddock_task_wait(paddock_task task, int *code);
 int paddock_task_wait_for(paddock_task task, int64_t timeout, paddock_result *result);
 
-/* As paddock_task_wait_for(), but a thread outside the pool runs needed work too. */
+/* As paddock_task_wait_for(), but a thread outside the pool runs needed work too. In a group
+ * with a concurrency of one, that includes the jobs before it.
+ * Errors: those of paddock_task_wait(). */
 int paddock_task_help(paddock_task task, int64_t timeout, paddock_result *result);
 
 /* Cancels a task, its children and its dependents. An earlier outcome stands. Does not block.
@@ -463,7 +475,8 @@ int paddock_scope_wait(paddock_scope *scope);
 int paddock_scope_wait_for(paddock_scope *scope, int64_t timeout);
 int paddock_scope_help(paddock_scope *scope, int64_t timeout);
 
-/* As for a pool. Cancelling spreads to children and dependents. */
+/* As paddock_pool_close(), paddock_pool_cancel() and paddock_pool_state(). Cancelling spreads to
+ * children and dependents. */
 int paddock_scope_close(paddock_scope *scope);
 int paddock_scope_cancel(paddock_scope *scope);
 int paddock_scope_state(const paddock_scope *scope);
@@ -527,7 +540,8 @@ typedef struct paddock_call {
 } paddock_call;
 
 /* Offers `fn(arg)` to idle workers of the running job's group. Every fork must be joined by the
- * function that made it, the latest first. Outside a job, the call simply runs when joined. */
+ * function that made it, the latest first. Outside a job, the call simply runs when joined.
+ * Threads: The thread that forks a call must join it. */
 void paddock_fork(paddock_call *call, paddock_fn *fn, void *arg);
 
 /* Runs the call here unless another worker took it, and returns what `fn` returned. */
@@ -568,7 +582,8 @@ int paddock_port_dispatch(paddock_port *port, unsigned most);
 int paddock_port_close(paddock_port *port);
 
 /* Closes the port and frees it, with its descriptor. It does not wait for tasks.
- * Errors: -EBUSY from inside a dispatch. */
+ * Errors: -EBUSY from inside a dispatch.
+ * Threads: Any thread may free a port, once no other will use it. */
 int paddock_port_free(paddock_port *port);
 
 /* == paddock_context: a library's groups in someone else's pool == */
@@ -590,7 +605,8 @@ paddock_group *paddock_context_group(paddock_context *context, const char *name)
 /* Returns the pool, for making scopes and ports, or NULL while there is none. */
 paddock_pool *paddock_context_pool(paddock_context *context);
 
-/* As for a pool, over the context's groups. A job of the host may wait too.
+/* As paddock_pool_wait(), paddock_pool_close(), paddock_pool_cancel() and paddock_pool_state(),
+ * over the context's groups, whose failures only this wait reports. A job of the host may wait too.
  * Errors: -EDEADLK from the context's own jobs; -ETIMEDOUT. */
 int paddock_context_wait(paddock_context *context);
 int paddock_context_wait_for(paddock_context *context, int64_t timeout);
@@ -705,6 +721,12 @@ typedef struct paddock_profile_state {
     uint64_t reserved[4];
 } paddock_profile_state;
 
+/* The jobs with one label that ran while profiling was on. */
+typedef struct paddock_label_status {
+    const char *text; /* lives as long as the pool */
+    uint64_t runs, busy;
+} paddock_label_status;
+
 /* Switch profiling. Each discards the buffered events and starts a new epoch.
  * Errors: -ENOMEM. */
 int paddock_profile_start(paddock_pool *pool, const paddock_profile_options *options);
@@ -713,6 +735,9 @@ int paddock_profile_stop(paddock_pool *pool);
 /* Registers a label, which is any UTF-8 text. The same text gives the same label.
  * Errors: -ENOSPC after 65535 labels; -ENOMEM. */
 int paddock_profile_label(paddock_pool *pool, const char *text, paddock_label *label);
+
+/* Copies out the totals of up to `capacity` labels, oldest first. Returns how many there are. */
+int paddock_profile_labels(paddock_pool *pool, paddock_label_status *labels, size_t capacity);
 
 /* Sets the frame number that events carry from now on. */
 int paddock_profile_frame(paddock_pool *pool, uint64_t frame);

@@ -1,0 +1,160 @@
+/* The profiler's bounded buffer of events, and the texts that they refer to. */
+#include "base/events.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+void events_init(struct events *events)
+{
+    *events = (struct events){.naming = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void free_text(void *text)
+{
+    free(CONTAINER_OF(text, struct events_text, text));
+}
+
+static void destroy_texts(struct events_texts *texts)
+{
+    tdestroy(texts->tree, free_text);
+    free(texts->numbered);
+}
+
+void events_destroy(struct events *events)
+{
+    destroy_texts(&events->labels);
+    destroy_texts(&events->names);
+    free(events->ring);
+}
+
+int events_switch(struct events *events, bool on, size_t capacity)
+{
+    struct event *ring = capacity ? calloc(capacity, sizeof *ring) : NULL;
+    if (capacity && !ring)
+        return -ENOMEM;
+    lock_take(&events->lock);
+    struct event *old = events->ring;
+    events->ring = ring;
+    events->capacity = capacity;
+    events->first = events->held = 0;
+    events->dropped = 0;
+    events->epoch++;
+    events->epoch_start = clock_now();
+    store_relaxed(&events->on, on);
+    lock_give(&events->lock);
+    free(old);
+    return 0;
+}
+
+static size_t wrapped(const struct events *events, size_t position)
+{
+    return position < events->capacity ? position : position - events->capacity;
+}
+
+void events_add(struct events *events, const struct event *added, size_t count)
+{
+    lock_take(&events->lock);
+    for (const struct event *event = added; event < added + count; event++) {
+        if (!load_relaxed(&events->on) || event->start < events->epoch_start)
+            continue;
+        if (event->kind == PADDOCK_EVENT_RUN && event->label - 1U < events->labels.count) {
+            events->labels.numbered[event->label - 1]->runs++;
+            events->labels.numbered[event->label - 1]->busy += event->duration;
+        }
+        if (events->held == events->capacity)
+            events->dropped++;
+        else
+            events->ring[wrapped(events, events->first + events->held++)] = *event;
+    }
+    lock_give(&events->lock);
+}
+
+size_t events_take(struct events *events, struct event *taken, size_t most)
+{
+    size_t count = 0;
+    lock_take(&events->lock);
+    for (; count < most && events->held; events->held--) {
+        taken[count++] = events->ring[events->first];
+        events->first = wrapped(events, events->first + 1);
+    }
+    lock_give(&events->lock);
+    return count;
+}
+
+paddock_profile_state events_state(struct events *events)
+{
+    lock_take(&events->lock);
+    paddock_profile_state state = {.on = load_relaxed(&events->on),
+                                   .epoch = events->epoch,
+                                   .held = events->held,
+                                   .dropped = events->dropped};
+    lock_give(&events->lock);
+    return state;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static bool make_room(struct events *events, struct events_texts *texts)
+{
+    if (texts->count < texts->capacity)
+        return true;
+    size_t capacity = 2 * texts->capacity + 16;
+    lock_take(&events->lock);
+    struct events_text **numbered =
+        reallocarray(texts->numbered, capacity, sizeof(struct events_text *));
+    if (numbered) {
+        texts->numbered = numbered;
+        texts->capacity = capacity;
+    }
+    lock_give(&events->lock);
+    return numbered != NULL;
+}
+
+static int add_text(struct events *events, struct events_texts *texts, const char *text)
+{
+    if (texts->count == UINT16_MAX)
+        return -ENOSPC;
+    size_t size = strlen(text) + 1;
+    struct events_text *added = calloc(1, sizeof *added + size);
+    if (added)
+        memcpy(added->text, text, size);
+    if (!added || !make_room(events, texts) || !tsearch(added->text, &texts->tree, compare_texts)) {
+        free(added);
+        return -ENOMEM;
+    }
+    added->number = (uint16_t)(texts->count + 1);
+    lock_take(&events->lock);
+    texts->numbered[texts->count++] = added;
+    lock_give(&events->lock);
+    return added->number;
+}
+
+int events_number(struct events *events, struct events_texts *texts, const char *text)
+{
+    pthread_mutex_lock(&events->naming);
+    char **found = tfind(text, &texts->tree, compare_texts);
+    int number = found ? CONTAINER_OF(*found, struct events_text, text)->number
+                       : add_text(events, texts, text);
+    pthread_mutex_unlock(&events->naming);
+    return number;
+}
+
+paddock_label_status events_text(struct events *events, const struct events_texts *texts,
+                                 size_t number)
+{
+    paddock_label_status status = {0};
+    lock_take(&events->lock);
+    if (number - 1 < texts->count) {
+        const struct events_text *text = texts->numbered[number - 1];
+        status = (paddock_label_status){.text = text->text, .runs = text->runs, .busy = text->busy};
+    }
+    lock_give(&events->lock);
+    return status;
+}
