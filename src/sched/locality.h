@@ -1,0 +1,33 @@
+/* Which CPU a job should run on: a pure function of the machine's layout and of who is where. */
+#ifndef PADDOCK_SCHED_LOCALITY_H
+#define PADDOCK_SCHED_LOCALITY_H
+
+#include "paddock.h"
+
+/* The part of a snapshot that the choice needs. */
+struct layout {
+    paddock_cpuset performance, efficiency;
+    bool hybrid;
+    int size;        /* one more than the highest eligible CPU */
+    uint16_t core[]; /* the lowest CPU of each CPU's core; its own number if that is unknown */
+};
+
+/* Returns NULL if memory is short. Free it with free(). */
+struct layout *locality_layout(const paddock_topology *topology);
+
+struct locality_request {
+    const paddock_cpuset *cpus; /* the group's; not empty */
+    const paddock_cpuset *busy; /* those with another worker on them */
+    enum paddock_locality locality;
+    enum paddock_cost cost;
+    int here; /* where the worker is, or -1 */
+    int last; /* the group's last CPU, or -1 */
+};
+
+int locality_choose(const struct layout *layout, const struct locality_request *request);
+
+/* The mask that keeps a worker on `cpu`, or without a locality among the CPUs of its kind. */
+void locality_mask(const struct layout *layout, const struct locality_request *request, int cpu,
+                   paddock_cpuset *mask);
+
+#endif

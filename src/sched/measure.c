@@ -1,0 +1,80 @@
+/* Queue delays for the counters, and events for the profiler. */
+#include "sched/measure.h"
+
+#include "sched/submit.h"
+
+#include <unistd.h>
+
+static void count_delay(struct group_tallies *tallies, uint64_t delay)
+{
+    uint64_t microseconds = delay / MICROSECOND;
+    unsigned bucket = microseconds ? 64 - (unsigned)__builtin_clzll(microseconds) : 0;
+    atomic_fetch_add(&tallies->delays[smaller(bucket, PADDOCK_DELAY_BUCKETS - 1)], 1);
+    atomic_fetch_add(&tallies->delay_sum, delay);
+}
+
+struct measure measure_take(paddock_group *group, uint64_t ready)
+{
+    uint64_t now = clock_now();
+    bool profiled = events_are_on(&group->sched->events);
+    /* The profiler times every job, but the histogram stays a sample. */
+    if (ready && (!profiled || (scatter(now) >> 32) % SUBMIT_SAMPLE_PERIOD == 0))
+        count_delay(&group->tallies, now - smaller(ready, now));
+    return (struct measure){smaller(ready, now), profiled ? now : 0};
+}
+
+static uint16_t name_number(paddock_group *group)
+{
+    int number = load_relaxed(&group->name_number);
+    if (UNLIKELY(!number)) {
+        struct events *events = &group->sched->events;
+        number = events_number(events, &events->names, group->name);
+        number = number < 0 ? 0 : number;
+        store_relaxed(&group->name_number, number);
+    }
+    return (uint16_t)number;
+}
+
+static struct event event_until_now(struct sched *sched, const struct frame *frame,
+                                    enum paddock_event_kind kind, uint64_t start)
+{
+    struct event event = {.start = start,
+                          .duration = clock_now() - start,
+                          .frame = load_relaxed(&sched->events.frame),
+                          .kind = (uint8_t)kind,
+                          .worker = -1};
+    if (frame && frame->worker) {
+        event.thread = load_relaxed(&frame->worker->thread);
+        event.worker = (int16_t)frame->worker->index;
+        event.dedicated = load_relaxed(&frame->worker->home) != NULL;
+    } else {
+        event.thread = gettid();
+    }
+    if (frame && frame->group) {
+        event.group = name_number(frame->group);
+        event.context = frame->group->context;
+    }
+    return event;
+}
+
+void measure_record(const struct frame *frame, struct measure measure)
+{
+    struct event events[2];
+    events[1] = event_until_now(frame->sched, frame, PADDOCK_EVENT_RUN, measure.start);
+    events[1].label = frame->label;
+    events[0] = events[1];
+    events[0].kind = PADDOCK_EVENT_DELAY;
+    events[0].start = measure.ready;
+    events[0].duration = measure.start - measure.ready;
+    events_add(&frame->sched->events, measure.ready ? events : events + 1, measure.ready ? 2 : 1);
+}
+
+void measure_record_span(struct sched *sched, enum paddock_event_kind kind, uint64_t start,
+                         paddock_label label)
+{
+    const struct frame *frame = frame_current;
+    struct event event =
+        event_until_now(sched, frame && frame->sched == sched ? frame : NULL, kind, start);
+    event.label = label;
+    events_add(&sched->events, &event, 1);
+}
