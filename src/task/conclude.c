@@ -1,0 +1,339 @@
+/* Ending tasks, and all that follows from it, without recursion or memory. */
+#include "task/conclude.h"
+
+#include "base/clock.h"
+#include "sched/count.h"
+#include "sched/job.h"
+#include "sched/submit.h"
+#include "task/loop.h"
+#include "task/port.h"
+#include "task/scope.h"
+#include "task/watch.h"
+
+static void hold(struct agenda *agenda, struct task *task)
+{
+    if (task_is(task, TASK_HELD))
+        return;
+    task_change(task, 0, TASK_HELD);
+    task->next = agenda->first;
+    agenda->first = task;
+}
+
+void conclude_mark_cancelled(struct agenda *agenda, struct task *task)
+{
+    if (task_is(task, TASK_CANCELLED | TASK_DECIDED))
+        return;
+    if (task_is(task, TASK_AIMED) && task_phase(task) == TASK_READY)
+        port_withdraw(task);
+    task_change(task, TASK_AIMED, TASK_CANCELLED);
+    hold(agenda, task);
+}
+
+void conclude_enqueue(struct agenda *agenda, struct task *task)
+{
+    watch_tell(task, WATCH_READY);
+    paddock_group *group = task->group;
+    enum paddock_urgency urgency = task->urgency;
+    struct entry entry = entry_for_item(&task->item, task_generation(task));
+    task_unlock(task);
+    if (agenda->after_job)
+        submit_successor(group, agenda->frame, urgency, entry);
+    else
+        submit_item(group, agenda->frame, urgency, entry);
+}
+
+static void free_edges(struct agenda *agenda, struct task *task)
+{
+    for (struct edge *edge = task->edges, *sibling; edge; edge = sibling) {
+        sibling = edge->sibling;
+        heap_give(&agenda->sched->small, task_small_cache(agenda->frame), edge);
+    }
+    task->edges = NULL;
+}
+
+void conclude_unblock(struct agenda *agenda, struct task *task)
+{
+    free_edges(agenda, task);
+    if (UNLIKELY(task->extra) && task->extra->ready_at)
+        task->extra->ready_at = clock_now();
+    if (LIKELY(!task_is(task, TASK_AIMED))) {
+        task_set_phase(task, TASK_READY);
+        conclude_enqueue(agenda, task);
+        return;
+    }
+    if (port_aim(task)) {
+        task_set_phase(task, TASK_READY);
+        watch_tell(task, WATCH_READY);
+    } else {
+        conclude_mark_cancelled(agenda, task);
+    }
+    task_unlock(task);
+}
+
+/* `links` came from a task that is done, and its edges are kept alive by their dependents. */
+static void release_dependents(struct agenda *agenda, struct link *links, bool succeeded)
+{
+    struct link *oldest = NULL;
+    for (struct link *link = links, *next; link; link = next) {
+        next = link->next;
+        link->next = oldest;
+        oldest = link;
+    }
+    for (struct link *link = oldest, *next; link; link = next) {
+        next = link->next;
+        struct task *dependent = CONTAINER_OF(link, struct edge, link)->dependent;
+        task_lock(dependent);
+        int blocked = load_relaxed(&dependent->code) - 1;
+        store_relaxed(&dependent->code, blocked);
+        if (UNLIKELY(!succeeded))
+            conclude_mark_cancelled(agenda, dependent);
+        if (!blocked && !task_is(dependent, TASK_CANCELLED)) {
+            conclude_unblock(agenda, dependent);
+            continue;
+        }
+        if (!blocked)
+            hold(agenda, dependent);
+        task_unlock(dependent);
+    }
+}
+
+static INLINED void decide(struct task *task, bool refused)
+{
+    int code = load_relaxed(&task->code);
+    if (UNLIKELY(task->extra) && task->extra->loop && task_is(task, TASK_RAN)) {
+        paddock_result result = loop_result(task->extra->loop);
+        code = result.code ? result.code : code;
+        refused = result.outcome == PADDOCK_REFUSED;
+        task_change(task, 0, result.code ? TASK_OWN_CODE : 0);
+    }
+    enum paddock_outcome outcome = code ? PADDOCK_FAILED : PADDOCK_OK;
+    if (UNLIKELY(task_is(task, TASK_CANCELLED) ||
+                 gate_flags(&task->group->gate) & GATE_CANCELLED)) {
+        outcome = PADDOCK_CANCELLED;
+        code = task_is(task, TASK_OWN_CODE) ? code : 0;
+    } else if (UNLIKELY(refused)) {
+        outcome = PADDOCK_REFUSED;
+    }
+    store_relaxed(&task->code, code);
+    task_change(task, 0, TASK_DECIDED | (uint64_t)outcome << TASK_OUTCOME_SHIFT);
+}
+
+/* A handle receives a failure, and so does a parent or a port. */
+static NOT_INLINED void pass_failure(struct task *task, int code)
+{
+    if (task_is(task, TASK_HANDLE))
+        return;
+    if (task->parent) {
+        if (!load_relaxed(&task->parent->code))
+            store_relaxed(&task->parent->code, code);
+    } else if (!task_is(task, TASK_PARKED)) {
+        gate_keep_failure(task->scope ? &task->scope->gate : &task->group->gate, code);
+    }
+}
+
+static INLINED void leave_parent(struct agenda *agenda, struct task *task)
+{
+    struct task *parent = task->parent;
+    if (task->older)
+        task->older->newer = task->newer;
+    *(task->newer ? &task->newer->older : &parent->children) = task->older;
+    if (!parent->children && task_phase(parent) == TASK_RETURNED)
+        hold(agenda, parent);
+    task_unlock(parent);
+}
+
+static INLINED void lock_family(struct task *task)
+{
+    if (task->parent)
+        task_lock(task->parent);
+    task_lock(task);
+}
+
+static INLINED void unlock_family(struct task *task)
+{
+    struct task *parent = task->parent;
+    task_unlock(task);
+    if (parent)
+        task_unlock(parent);
+}
+
+/* With the family locked. The counts change under the lock, so that the place in the limit is free
+ * when the outcome is seen, and the outcome can be seen when a wait has returned. */
+static INLINED void publish(struct agenda *agenda, struct task *task)
+{
+    struct frame *frame = agenda->frame;
+    paddock_group *group = task->group;
+    paddock_scope *scope = task->scope;
+    paddock_result result = task_result(task);
+    bool inside = frame && frame->group == group;
+    bool counted = !task_is(task, TASK_PIECE);
+    if (LIKELY(counted)) {
+        struct seat *seat = inside ? frame->seat : &group->commons;
+        if (UNLIKELY(result.outcome != PADDOCK_OK) && job_unreceived(result))
+            pass_failure(task, job_unreceived(result));
+        if (task_is(task, TASK_PARKED))
+            count_add(seat, &seat->parked, 1);
+        else if (UNLIKELY(task->extra))
+            heap_give(&agenda->sched->small, task_small_cache(frame), task->extra);
+        count_ended(seat, result.outcome);
+        if (scope)
+            scope_count_ended(scope);
+    }
+    task_change(task, TASK_PHASE | TASK_HELD, TASK_DONE);
+    struct link *edges = watch_tell(task, WATCH_DONE);
+    task->links = NULL;
+    if (task->parent)
+        leave_parent(agenda, task);
+    task_unlock_or_free(agenda->sched, task, task_item_cache(frame));
+    if (scope)
+        scope_note_quiet(scope);
+    if (counted && !inside)
+        count_note_quiet(group);
+    if (edges)
+        release_dependents(agenda, edges, result.outcome == PADDOCK_OK);
+}
+
+static bool has_user_code(const struct extra *extra)
+{
+    return extra->cleanup || extra->loop || extra->dispose;
+}
+
+/* Unlocks the family for the duration. What the code submits is nobody's child. */
+static void run_user_code(struct frame *frame, struct task *task, bool dispose)
+{
+    const struct extra *extra = task->extra;
+    bool succeeded = task_result(task).outcome == PADDOCK_OK;
+    task_set_phase(task, TASK_CLEANING);
+    unlock_family(task);
+    frame->item = &task->item;
+    if (dispose) {
+        extra->dispose(extra->done_data);
+    } else {
+        if (extra->loop)
+            loop_dispose(extra->loop, succeeded);
+        if (extra->cleanup)
+            extra->cleanup(task->arg);
+    }
+    frame->item = NULL;
+    lock_family(task);
+}
+
+/* With the family locked. Returns false, having unlocked it, if the task had to be queued again. */
+static NOT_INLINED bool settle_extra(struct agenda *agenda, struct task *task, bool may_run_code)
+{
+    const struct extra *extra = task->extra;
+    if (has_user_code(extra) && !may_run_code) {
+        task_change(task, TASK_PHASE | TASK_HELD, TASK_CLEANUP_DUE);
+        if (task->parent)
+            task_unlock(task->parent);
+        conclude_enqueue(agenda, task);
+        return false;
+    }
+    if (extra->cleanup || extra->loop)
+        run_user_code(agenda->frame, task, false);
+    if (extra->port && !port_post(task)) {
+        if (extra->dispose)
+            run_user_code(agenda->frame, task, true);
+        port_unref(extra->port, 1);
+    }
+    return true;
+}
+
+/* With the family locked, for a node that has returned and has no children. */
+static INLINED void conclude(struct agenda *agenda, struct task *task, bool refused,
+                             bool may_run_code)
+{
+    if (LIKELY(!task_is(task, TASK_DECIDED)))
+        decide(task, refused);
+    if (LIKELY(!task->extra) || settle_extra(agenda, task, may_run_code))
+        publish(agenda, task);
+}
+
+void conclude_own(struct agenda *agenda, struct task *task, const struct ending *ending)
+{
+    lock_family(task);
+    if (LIKELY(ending)) {
+        task_change(task, TASK_PHASE,
+                    TASK_RETURNED | (ending->ran ? TASK_RAN : 0) |
+                        (ending->cancelled ? TASK_CANCELLED : 0) |
+                        (ending->code ? TASK_OWN_CODE : 0));
+        if (ending->code)
+            store_relaxed(&task->code, ending->code);
+    }
+    /* Its last child, or whoever is cancelling it, carries on from here. */
+    if (task->children || task_is(task, TASK_HELD))
+        unlock_family(task);
+    else
+        conclude(agenda, task, ending && ending->refused, agenda->after_job);
+}
+
+/* Takes its edges off the prerequisites that are not done. The others are about to end. */
+static void detach_edges(struct task *task)
+{
+    int blocked = load_relaxed(&task->code);
+    for (struct edge *edge = task->edges; edge; edge = edge->sibling) {
+        struct task *prerequisite = edge->prerequisite;
+        edge->prerequisite = NULL;
+        if (!prerequisite || !task_lock_if(prerequisite, edge->generation))
+            continue;
+        if (task_phase(prerequisite) != TASK_DONE) {
+            link_remove(&edge->link);
+            blocked--;
+        }
+        task_unlock(prerequisite);
+    }
+    store_relaxed(&task->code, blocked);
+}
+
+static void spread(struct agenda *agenda, struct task *task)
+{
+    task_change(task, 0, TASK_SPREAD);
+    if (task_phase(task) == TASK_BLOCKED)
+        detach_edges(task);
+    for (struct task *child = task_children(task); child; child = child->older) {
+        task_lock(child);
+        conclude_mark_cancelled(agenda, child);
+        task_unlock(child);
+    }
+}
+
+/* Tells whether a held node waits for nothing more. */
+static bool is_ripe(const struct task *task)
+{
+    switch (task_phase(task)) {
+    case TASK_BLOCKED:
+        return !load_relaxed(&task->code);
+    case TASK_READY:
+        return true;
+    case TASK_RETURNED:
+        return !task->children;
+    default:
+        return false;
+    }
+}
+
+static NOT_INLINED void work_through(struct agenda *agenda)
+{
+    while (agenda->first) {
+        struct task *task = agenda->first;
+        agenda->first = task->next;
+        lock_family(task);
+        if (task_is(task, TASK_CANCELLED) && !task_is(task, TASK_SPREAD))
+            spread(agenda, task);
+        if (is_ripe(task)) {
+            if (task_phase(task) == TASK_BLOCKED)
+                free_edges(agenda, task);
+            task_set_phase(task, TASK_RETURNED);
+            conclude(agenda, task, false, false);
+        } else {
+            task_change(task, TASK_HELD, 0);
+            unlock_family(task);
+        }
+    }
+}
+
+void conclude_agenda(struct agenda *agenda)
+{
+    if (agenda->first)
+        work_through(agenda);
+}

@@ -1,0 +1,37 @@
+/* Ending tasks, and all that follows from it, without recursion or memory.
+ *
+ * A node that needs a further step is marked as held and put on the calling thread's agenda. */
+#ifndef PADDOCK_TASK_CONCLUDE_H
+#define PADDOCK_TASK_CONCLUDE_H
+
+#include "task/task.h"
+
+struct agenda {
+    struct sched *sched;
+    struct frame *frame; /* the caller's, or NULL */
+    struct task *first;
+    bool after_job; /* the frame's job is over, so the worker may run a successor next */
+};
+
+/* How a node's own function ended. */
+struct ending {
+    bool ran, refused, cancelled;
+    int code;
+};
+
+/* Marks a locked node as cancelled, unless it is too late. conclude_agenda() does the rest. */
+void conclude_mark_cancelled(struct agenda *agenda, struct task *task);
+
+/* Queues a locked node that can start, and unlocks it. */
+void conclude_enqueue(struct agenda *agenda, struct task *task);
+
+/* Makes a locked task ready whose edges have all ended, and unlocks it. */
+void conclude_unblock(struct agenda *agenda, struct task *task);
+
+/* The function of an unlocked node has ended; NULL means that its cleanup is due. The agenda must
+ * be empty. If `after_job` is set, the cleanup may run here. */
+void conclude_own(struct agenda *agenda, struct task *task, const struct ending *ending);
+
+void conclude_agenda(struct agenda *agenda);
+
+#endif

@@ -1,0 +1,372 @@
+/* Making tasks and pieces. Whatever can fail comes first, so nothing has to be undone. */
+#include "task/create.h"
+
+#include "base/clock.h"
+#include "sched/crew.h"
+#include "sched/submit.h"
+#include "task/cycle.h"
+#include "task/finish.h"
+#include "task/port.h"
+#include "task/scope.h"
+#include "task/watch.h"
+
+/* A submission that has been checked. */
+struct order {
+    paddock_group *group;
+    struct frame *frame;
+    const paddock_task_options *options;
+    struct loop *loop;
+    struct task *parent;
+    uint64_t deadline;
+    size_t blockers;    /* prerequisites that have not ended */
+    bool doomed;        /* one has ended without success */
+    bool beyond_family; /* a blocker is not a sibling */
+    bool beyond_scope;  /* a blocker is not in the same scope */
+};
+
+static const paddock_task_options no_options;
+
+static int check_prerequisites(struct order *order)
+{
+    const paddock_task_options *options = order->options;
+    if ((options->after_count && !options->after) || options->after_count > INT32_MAX)
+        return -EINVAL;
+    for (size_t index = 0; index < options->after_count; index++) {
+        struct sched *sched = NULL;
+        uint64_t state = 0;
+        int code = task_check(options->after[index], &sched, &state);
+        if (code || sched != order->group->sched)
+            return code ? code : -EXDEV;
+        if ((state & TASK_PHASE) == TASK_DONE) {
+            order->doomed |= task_outcome_in(state) != PADDOCK_OK;
+            continue;
+        }
+        const struct task *blocker = options->after[index].node;
+        order->blockers++;
+        order->beyond_family |= order->parent && blocker->parent != order->parent;
+        order->beyond_scope |= options->scope && blocker->scope != options->scope;
+    }
+    return 0;
+}
+
+static int check_options(struct order *order)
+{
+    const paddock_task_options *options = order->options;
+    struct tasks *tasks = tasks_of(order->group->sched);
+    if (!ARE_ZERO(options->reserved) || (unsigned)options->urgency > PADDOCK_BACKGROUND ||
+        (unsigned)options->cost > PADDOCK_COST_LIGHT ||
+        (!options->port && (options->done || options->dispose || options->run_on_port)) ||
+        (order->loop && options->run_on_port))
+        return -EINVAL;
+    if ((options->scope && options->scope->tasks != tasks) ||
+        (options->port && options->port->tasks != tasks))
+        return -EXDEV;
+    if (options->cost != PADDOCK_COST_ANY && !load_acquire(&tasks->knows_costs))
+        tasks->learn_costs(tasks);
+    if (options->deadline && (!order->deadline || options->deadline < order->deadline))
+        order->deadline = options->deadline;
+    return check_prerequisites(order);
+}
+
+/* Admitted work is not refused halfway, except by another group's own gate. */
+static const struct gate *passed_gate(const struct order *order)
+{
+    if (!order->parent)
+        return NULL;
+    if (order->group == order->parent->group)
+        return &order->group->gate;
+    return load_relaxed(&order->group->gate.outer);
+}
+
+/* Takes a node, locked, with nothing attached. */
+static INLINED struct task *new_node(struct sched *sched, struct heap_cache *cache, unsigned flags)
+{
+    uint64_t serial = 0;
+    struct task *task = heap_take(&sched->items, cache, &serial);
+    if (UNLIKELY(!task))
+        return NULL;
+    prefetch_to_write((char *)task + 3 * sizeof *task);
+    prefetch_to_write((char *)task + 3 * sizeof *task + CACHE_LINE);
+    store_release(&task->state, serial << TASK_GENERATION_SHIFT | TASK_LOCKED | flags);
+    task->extra = NULL;
+    task->scope = NULL;
+    task->links = NULL;
+    task->edges = NULL;
+    store_relaxed(&task->code, 0);
+    return task;
+}
+
+static NOT_INLINED void discard(struct sched *sched, struct caches *caches, struct task *task)
+{
+    for (struct edge *edge = task->edges, *sibling; edge; edge = sibling) {
+        sibling = edge->sibling;
+        heap_give(&sched->small, &caches->small, edge);
+    }
+    if (task->extra)
+        heap_give(&sched->small, &caches->small, task->extra);
+    store_release(&task->state, 0);
+    heap_give(&sched->items, &caches->items, task);
+}
+
+static NOT_INLINED bool add_extra(const struct order *order, struct caches *caches,
+                                  struct task *task, bool timed)
+{
+    const paddock_task_options *options = order->options;
+    uint64_t serial = 0;
+    task->extra = heap_take(&order->group->sched->small, &caches->small, &serial);
+    if (!task->extra)
+        return false;
+    prefetch_to_write((char *)task->extra + 4 * (size_t)SCHED_SMALL_CELL);
+    *task->extra = (struct extra){.deadline = order->deadline,
+                                  .ready_at = timed ? clock_now() : 0,
+                                  .cleanup = options->cleanup,
+                                  .loop = order->loop,
+                                  .port = options->port,
+                                  .done = options->done,
+                                  .done_data = options->done_data,
+                                  .dispose = options->dispose};
+    return true;
+}
+
+/* Takes all the memory that the task needs, or none. */
+static INLINED struct task *allocate(const struct order *order, struct caches *caches)
+{
+    const paddock_task_options *options = order->options;
+    struct sched *sched = order->group->sched;
+    struct task *task = new_node(sched, &caches->items, TASK_BLOCKED);
+    if (UNLIKELY(!task))
+        return NULL;
+    bool timed = task_generation(task) % SUBMIT_SAMPLE_PERIOD == 1 || events_are_on(&sched->events);
+    bool whole = true;
+    if (timed || order->deadline || options->cleanup || options->port || order->loop)
+        whole = add_extra(order, caches, task, timed);
+    for (size_t count = 0; whole && count < order->blockers; count++) {
+        uint64_t serial = 0;
+        struct edge *edge = heap_take(&sched->small, &caches->small, &serial);
+        whole = edge != NULL;
+        if (edge) {
+            prefetch_to_write((char *)edge + 4 * (size_t)SCHED_SMALL_CELL);
+            *edge = (struct edge){.sibling = task->edges, .dependent = task};
+            task->edges = edge;
+        }
+    }
+    if (LIKELY(whole))
+        return task;
+    discard(sched, caches, task);
+    return NULL;
+}
+
+/* Returns false if the parent has been cancelled. */
+static INLINED bool join_parent(struct task *task, struct task *parent)
+{
+    task_lock(parent);
+    task->newer = NULL;
+    task->older = parent->children;
+    if (task->older)
+        task->older->newer = task;
+    parent->children = task;
+    watch_tell(parent, WATCH_CHILD);
+    bool alive = !task_is(parent, TASK_CANCELLED);
+    task_unlock(parent);
+    return alive;
+}
+
+/* Returns false if a prerequisite has ended without success since it was checked. One that another
+ * thread has released meanwhile cannot be known to have succeeded. */
+static INLINED bool link_edges(struct task *task, const paddock_task_options *options)
+{
+    struct edge *edge = task->edges;
+    int blocked = 0;
+    bool sound = true;
+    for (const paddock_task *after = options->after; after < options->after + options->after_count;
+         after++) {
+        struct task *prerequisite = after->node;
+        if (!task_lock_if(prerequisite, after->generation)) {
+            sound = false;
+            continue;
+        }
+        if (task_phase(prerequisite) == TASK_DONE) {
+            sound &= task_outcome_in(task_state(prerequisite)) == PADDOCK_OK;
+        } else if (edge) {
+            edge->prerequisite = prerequisite;
+            edge->generation = after->generation;
+            link_insert(watch_edges_of(prerequisite), &edge->link);
+            edge = edge->sibling;
+            blocked++;
+        }
+        task_unlock(prerequisite);
+    }
+    store_relaxed(&task->code, blocked);
+    return sound;
+}
+
+/* Admits the task to its group, and returns it locked. If it can start, it is queued under the same
+ * lock; a worker that finds it waits for the node. */
+static INLINED int admit(const struct order *order, paddock_job job, struct task **made)
+{
+    const paddock_task_options *options = order->options;
+    bool queued = !order->blockers && !order->doomed && !options->run_on_port &&
+                  options->urgency == PADDOCK_NORMAL;
+    struct submission submission = submit_begin(order->group, order->frame);
+    int code = submit_admit(&submission, passed_gate(order), 1);
+    struct task *task = NULL;
+    if (LIKELY(!code && (!queued || submit_reserve(&submission, 1))))
+        task = allocate(order, submission.caches);
+    if (UNLIKELY(!task)) {
+        submit_end(&submission);
+        return code ? code : -ENOMEM;
+    }
+    task->fn = job.fn;
+    task->arg = job.arg;
+    task->group = order->group;
+    task->parent = order->parent;
+    task->scope = options->scope;
+    task->label = options->label || !options->scope ? options->label : options->scope->label;
+    task->urgency = (uint8_t)options->urgency;
+    task->cost = (uint8_t)options->cost;
+    task_change(task, 0, (queued ? TASK_READY : 0) | (options->run_on_port ? TASK_AIMED : 0));
+    submit_accept(&submission, 1);
+    if (queued)
+        submit_push(&submission, entry_for_item(&task->item, task_generation(task)));
+    submit_end(&submission);
+    *made = task;
+    return 0;
+}
+
+/* Ties an admitted task to the others. Returns false if it is cancelled from birth. */
+static INLINED bool attach(const struct order *order, struct task *task, paddock_task *handle)
+{
+    const paddock_task_options *options = order->options;
+    if (options->port)
+        port_ref(options->port);
+    bool alive = !order->parent || join_parent(task, order->parent);
+    if (order->blockers && alive && !order->doomed)
+        alive = link_edges(task, options);
+    /* Before the task can start, but only now: the handle may replace one of its prerequisites. */
+    if (handle) {
+        task_change(task, 0, TASK_HANDLE);
+        *handle = (paddock_task){task, task_generation(task)};
+    }
+    if (options->scope)
+        scope_add(options->scope, task);
+    return alive && !order->doomed;
+}
+
+static INLINED void set_off(const struct order *order, struct task *task, bool alive)
+{
+    if (UNLIKELY(!alive)) {
+        finish_cancel(task, order->frame);
+    } else if (task_phase(task) == TASK_READY) {
+        task_unlock(task);
+        crew_announce(order->group);
+    } else if (load_relaxed(&task->code)) {
+        task_unlock(task);
+    } else {
+        finish_make_ready(task, order->frame);
+    }
+}
+
+/* A new task closes a cycle only if something needs it already: its parent, or a job that waits for
+ * its scope or context. A blocker that is needed in the same way adds no path. */
+static bool may_close_cycle(const struct order *order)
+{
+    return order->beyond_family || (order->beyond_scope && order->options->scope->wants) ||
+           (order->blockers && order->group->context &&
+            atomic_load(&tasks_of(order->group->sched)->gate_wants));
+}
+
+/* Returns 1, having done nothing, if the task has to be checked for cycles first. */
+static INLINED int place(const struct order *order, paddock_job job, paddock_task *handle,
+                         bool checked)
+{
+    paddock_scope *scope = order->options->scope;
+    struct task *task = NULL;
+    int code = 0;
+    if (scope)
+        code = scope_begin_add(scope, order->parent && order->parent->scope == scope);
+    if (!code && order->options->port && port_is_closed(order->options->port))
+        code = -ESHUTDOWN;
+    if (!code && UNLIKELY(order->blockers && !checked && may_close_cycle(order)))
+        code = 1;
+    if (!code)
+        code = admit(order, job, &task);
+    bool alive = task && attach(order, task, handle);
+    if (scope)
+        scope_end_add(scope);
+    if (task)
+        set_off(order, task, alive);
+    return code;
+}
+
+static NOT_INLINED int place_carefully(const struct order *order, paddock_job job,
+                                       paddock_task *handle)
+{
+    struct tasks *tasks = tasks_of(order->group->sched);
+    pthread_mutex_lock(&tasks->cycle_lock);
+    int code = cycle_check_submission(order->group, order->options, order->parent);
+    if (!code)
+        code = place(order, job, handle, true);
+    pthread_mutex_unlock(&tasks->cycle_lock);
+    return code;
+}
+
+static INLINED int create(paddock_task *handle, paddock_group *group, paddock_job job,
+                          const paddock_task_options *options, struct loop *loop)
+{
+    if (UNLIKELY(!group || !job.fn))
+        return -EINVAL;
+    if (sched_is_forked(group->sched))
+        return -ECHILD;
+    struct order order = {
+        .group = group, .frame = frame_in(group->sched), .options = options, .loop = loop};
+    struct task *owner = order.frame ? task_of(order.frame->owner) : NULL;
+    if (owner && !options->detached && owner->group->context == group->context) {
+        order.parent = owner;
+        order.deadline = owner->extra ? owner->extra->deadline : 0;
+    }
+    int code = options == &no_options ? 0 : check_options(&order);
+    if (UNLIKELY(code))
+        return code;
+    code = place(&order, job, handle, false);
+    if (UNLIKELY(code > 0))
+        code = place_carefully(&order, job, handle);
+    return UNLIKELY(code) ? submit_rejected(group, 1, code) : 0;
+}
+
+NOT_INLINED int create_task(paddock_task *handle, paddock_group *group, paddock_job job,
+                            const paddock_task_options *options, struct loop *loop)
+{
+    return create(handle, group, job, options ? options : &no_options, loop);
+}
+
+int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn, void *arg,
+                        const paddock_task_options *options)
+{
+    if (options)
+        return create_task(task, group, (paddock_job){fn, arg}, options, NULL);
+    return create(task, group, (paddock_job){fn, arg}, &no_options, NULL);
+}
+
+struct task *create_piece(const struct piece_request *request, struct frame *frame)
+{
+    unsigned flags = TASK_PIECE | (request->kept ? TASK_HANDLE : 0) |
+                     (request->job.fn ? TASK_READY : TASK_RUNNING);
+    struct task *piece = new_node(request->group->sched, task_item_cache(frame), flags);
+    if (!piece)
+        return NULL;
+    piece->fn = request->job.fn;
+    piece->arg = request->job.arg;
+    piece->group = request->group;
+    piece->parent = request->parent;
+    piece->label = request->label;
+    piece->urgency = (uint8_t)request->urgency;
+    piece->cost = (uint8_t)request->cost;
+    store_relaxed(&piece->code, request->participant);
+    if (request->parent)
+        (void)join_parent(piece, request->parent);
+    struct entry entry = entry_for_item(&piece->item, task_generation(piece));
+    task_unlock(piece);
+    if (request->job.fn)
+        submit_item(request->group, frame, request->urgency, entry);
+    return piece;
+}

@@ -1,0 +1,239 @@
+/* From ready to done: running a task, and cancelling it. */
+#include "task/finish.h"
+
+#include "sched/count.h"
+#include "sched/group.h"
+#include "sched/measure.h"
+#include "sched/placement.h"
+#include "sched/submit.h"
+#include "task/conclude.h"
+#include "task/port.h"
+
+static bool is_late(const struct task *task)
+{
+    return UNLIKELY(task->extra) && task->extra->deadline && clock_now() >= task->extra->deadline;
+}
+
+static INLINED struct ending call_task(struct frame *frame, struct task *task, paddock_fn *fn)
+{
+    if (UNLIKELY(gate_flags(&frame->group->gate) & GATE_CANCELLED || is_late(task))) {
+        if (task->extra)
+            (void)placement_enter(frame, task->cost);
+        return (struct ending){.cancelled = true};
+    }
+    if (UNLIKELY(!placement_enter(frame, task->cost)))
+        return (struct ending){.refused = true};
+    frame->item = frame->owner = &task->item;
+    frame->label = task->label;
+    struct measure measure = measure_begin(frame, task->extra ? task->extra->ready_at : 0);
+    int code = fn(task->arg);
+    measure_end(frame, measure);
+    frame->item = frame->owner = NULL;
+    frame->label = 0;
+    return (struct ending){.ran = true, .code = code};
+}
+
+/* A piece's function sets the frame's owner and origin, and returns 1 to be queued again. */
+static NOT_INLINED void run_piece(struct agenda *agenda, struct task *piece, paddock_fn *fn)
+{
+    struct frame *frame = agenda->frame;
+    bool placed = placement_enter(frame, piece->cost);
+    bool again = false;
+    if (placed) {
+        frame->item = &piece->item;
+        frame->label = piece->label;
+        struct measure measure = measure_begin(frame, 0);
+        again = fn(piece->arg);
+        measure_end(frame, measure);
+        frame->item = frame->owner = NULL;
+        frame->origin = NULL;
+        frame->label = 0;
+    }
+    if (again) {
+        task_lock(piece);
+        if (!task_is(piece, TASK_CANCELLED)) {
+            /* A serial group must not start a later job before the loop has ended. */
+            if (load_relaxed(&piece->group->cap) == 1)
+                piece->urgency = PADDOCK_CRITICAL;
+            task_set_phase(piece, TASK_READY);
+            agenda->after_job = false;
+            conclude_enqueue(agenda, piece);
+            /* A range counts as one job, however long it took. */
+            if (frame->worker)
+                frame->worker->interrupted = true;
+            return;
+        }
+        task_unlock(piece);
+    }
+    conclude_own(agenda, piece, &(struct ending){.ran = placed});
+}
+
+/* Takes a locked node that can start, and returns its function, or NULL if only its cleanup is
+ * left. */
+static INLINED paddock_fn *claim(struct task *task)
+{
+    paddock_fn *fn = task_phase(task) == TASK_READY ? task->fn : NULL;
+    if (UNLIKELY(task_is(task, TASK_AIMED)))
+        port_withdraw(task);
+    task_change(task, TASK_PHASE | TASK_AIMED, fn ? TASK_RUNNING : TASK_CLEANING);
+    task_unlock(task);
+    return fn;
+}
+
+static INLINED void run_claimed(struct frame *frame, struct task *task, paddock_fn *fn)
+{
+    struct agenda agenda = {.sched = frame->sched, .frame = frame, .after_job = true};
+    if (UNLIKELY(!fn)) {
+        (void)placement_enter(frame, task->cost);
+        conclude_own(&agenda, task, NULL);
+    } else if (UNLIKELY(task_is(task, TASK_PIECE))) {
+        run_piece(&agenda, task, fn);
+    } else {
+        struct ending ending = call_task(frame, task, fn);
+        conclude_own(&agenda, task, &ending);
+    }
+    conclude_agenda(&agenda);
+}
+
+static INLINED void run_and_prune(struct frame *frame, struct task *task)
+{
+    enum paddock_urgency urgency = task->urgency;
+    paddock_fn *fn = claim(task);
+    submit_prune(frame->group, frame, urgency, finish_entry_is_dead);
+    run_claimed(frame, task, fn);
+}
+
+void finish_run(struct frame *frame, struct task *task)
+{
+    run_and_prune(frame, task);
+}
+
+void finish_run_nested(struct frame *frame, struct task *task)
+{
+    struct frame nested;
+    frame_push_within(&nested, frame);
+    run_and_prune(&nested, task);
+    frame_pop(&nested);
+}
+
+bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket)
+{
+    struct task *task = task_of(item);
+    if (UNLIKELY(ticket == ENTRY_SPILLED)) {
+        task_lock(task);
+        task_change(task, TASK_SPILLED, 0);
+    } else if (!task_lock_if(task, ticket)) {
+        return false;
+    }
+    if (UNLIKELY(!task_can_start(task))) {
+        task_unlock_or_free(frame->sched, task, task_item_cache(frame));
+        return false;
+    }
+    run_claimed(frame, task, claim(task));
+    return true;
+}
+
+void finish_spill(struct item *item, uint64_t ticket)
+{
+    struct task *task = task_of(item);
+    if (!task_lock_if(task, ticket))
+        return;
+    if (task_can_start(task) && !task_is(task, TASK_SPILLED)) {
+        task_change(task, 0, TASK_SPILLED);
+        group_spill(task->group, item);
+    }
+    task_unlock(task);
+}
+
+/* A node that can start again later is given a new entry then. */
+bool finish_entry_is_dead(struct entry entry)
+{
+    if (entry_kind(entry) != ENTRY_ITEM)
+        return false;
+    uint64_t state = task_state(entry.arg);
+    enum task_phase phase = (enum task_phase)(state & TASK_PHASE);
+    return state >> TASK_GENERATION_SHIFT != entry_ticket(entry) ||
+           (phase != TASK_READY && phase != TASK_CLEANUP_DUE);
+}
+
+void finish_make_ready(struct task *task, struct frame *frame)
+{
+    struct agenda agenda = {.sched = task->group->sched, .frame = frame};
+    conclude_unblock(&agenda, task);
+    conclude_agenda(&agenda);
+}
+
+void finish_cancel(struct task *task, struct frame *frame)
+{
+    if (task_is(task, TASK_CANCELLED | TASK_DECIDED)) {
+        task_unlock(task);
+        return;
+    }
+    paddock_group *group = task->group;
+    enum paddock_urgency urgency = task->urgency;
+    bool queued = task_phase(task) == TASK_READY;
+    struct agenda agenda = {.sched = group->sched, .frame = frame};
+    conclude_mark_cancelled(&agenda, task);
+    task_unlock(task);
+    conclude_agenda(&agenda);
+    if (queued)
+        submit_prune(group, frame, urgency, finish_entry_is_dead);
+}
+
+void finish_dismiss_pieces(struct task *task, struct frame *frame)
+{
+    paddock_group *group = task->group;
+    struct agenda agenda = {.sched = group->sched, .frame = frame};
+    for (struct task *child = task_children(task); child; child = child->older) {
+        task_lock(child);
+        if (task_is(child, TASK_PIECE) && task_phase(child) == TASK_READY)
+            conclude_mark_cancelled(&agenda, child);
+        task_unlock(child);
+    }
+    task_unlock(task);
+    if (agenda.first) {
+        conclude_agenda(&agenda);
+        submit_prune(group, frame, PADDOCK_NORMAL, finish_entry_is_dead);
+    }
+}
+
+void finish_return(struct task *piece, struct frame *frame)
+{
+    struct agenda agenda = {.sched = piece->group->sched, .frame = frame};
+    conclude_own(&agenda, piece, &(struct ending){.ran = true});
+    conclude_agenda(&agenda);
+}
+
+static void cancel_if_within(void *gate, struct task *task)
+{
+    if (gate_is_within(&task->group->gate, gate))
+        finish_cancel(task, NULL);
+    else
+        task_unlock(task);
+}
+
+/* A task that is being submitted may be missed. It sees the gate when it is about to start. */
+void finish_cancel_within(struct sched *sched, const struct gate *gate)
+{
+    if (count_within(sched, gate, COUNT_UNFINISHED))
+        task_scan(sched, cancel_if_within, (void *)gate);
+}
+
+bool finish_is_cancelled(const paddock_group *group, struct task *owner, bool deadline)
+{
+    if (gate_flags(&group->gate) & GATE_CANCELLED)
+        return true;
+    if (!owner)
+        return false;
+    if (deadline && !task_is(owner, TASK_CANCELLED) && is_late(owner)) {
+        task_lock(owner);
+        finish_cancel(owner, NULL);
+    }
+    return task_is(owner, TASK_CANCELLED);
+}
+
+bool paddock_cancelled(void)
+{
+    const struct frame *frame = frame_current;
+    return frame && frame->group && finish_is_cancelled(frame->group, task_of(frame->owner), true);
+}

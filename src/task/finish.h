@@ -1,0 +1,41 @@
+/* From ready to done: running a task, cancelling it, and telling those who depend on it. */
+#ifndef PADDOCK_TASK_FINISH_H
+#define PADDOCK_TASK_FINISH_H
+
+#include "task/task.h"
+
+/* The scheduler's client functions. */
+bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket);
+void finish_spill(struct item *item, uint64_t ticket);
+
+/* For submit_prune(). */
+bool finish_entry_is_dead(struct entry entry);
+
+/* Each of the next five takes a locked node and unlocks it. `frame` is the caller's, or NULL. */
+
+/* Queues a task whose prerequisites have all succeeded. */
+void finish_make_ready(struct task *task, struct frame *frame);
+
+/* Runs a node that can start, in a frame of its group. */
+void finish_run(struct frame *frame, struct task *task);
+
+/* The same from a frame in the task's group that lends its place. */
+void finish_run_nested(struct frame *frame, struct task *task);
+
+/* Cancels a task, its children and its dependents. It runs no user code. */
+void finish_cancel(struct task *task, struct frame *frame);
+
+/* Cancels the node's children that are pieces and have not started. */
+void finish_dismiss_pieces(struct task *task, struct frame *frame);
+
+/* Ends a piece that was born running, once its children have ended. It is not locked. */
+void finish_return(struct task *piece, struct frame *frame);
+
+/* Cancels every task of the groups within `gate`, which has been cancelled. */
+void finish_cancel_within(struct sched *sched, const struct gate *gate);
+
+/* Tells whether work in `group` on behalf of `owner`, which may be NULL, should stop. With
+ * `deadline`, one that has passed cancels the owner. */
+bool finish_is_cancelled(const paddock_group *group, struct task *owner, bool deadline);
+
+#endif

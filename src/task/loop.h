@@ -1,0 +1,48 @@
+/* Parallel loops. Participants take ranges from one cursor, each sized to take some microseconds.
+ * All but the caller are pieces, which go back to the queue now and then so that other work keeps
+ * its share. */
+#ifndef PADDOCK_TASK_LOOP_H
+#define PADDOCK_TASK_LOOP_H
+
+#include "task/task.h"
+
+struct loop {
+    /* What to run: one of the two functions. */
+    paddock_range_fn *range;
+    paddock_part_fn *part;
+    void *arg;
+    size_t count, grain;
+    unsigned width; /* the most participants; 0 for as many as the group has workers */
+    uintptr_t key;  /* loops with the same key cost about the same for each item */
+
+    /* Frees a loop that was submitted as a task, once its outcome is known. */
+    void (*dispose)(struct loop *loop, bool succeeded);
+
+    /* Set when it starts. */
+    paddock_group *group;
+    struct task *root; /* the parent of its pieces */
+    struct task *owner;
+    const struct frame *origin;
+
+    /* Written by participants. */
+    _Atomic size_t next, stride;
+    atomic_int code;
+    atomic_uint joined;
+    atomic_bool dismissed;
+};
+
+/* As paddock_loop_run() and paddock_loop_submit(), for a loop whose other fields are zero. `arg` is
+ * for the task's cleanup and its port. A loop that is rejected is not disposed of. */
+int loop_run(paddock_group *group, struct loop *loop, int *code);
+int loop_submit(paddock_task *task, paddock_group *group, struct loop *loop, void *arg,
+                const paddock_task_options *options);
+
+/* Once its participants have ended, and leaving aside a cancel. */
+paddock_result loop_result(const struct loop *loop);
+
+static inline void loop_dispose(struct loop *loop, bool succeeded)
+{
+    loop->dispose(loop, succeeded);
+}
+
+#endif

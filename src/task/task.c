@@ -1,0 +1,45 @@
+/* The life of the task layer's part of a pool, and a walk over all its nodes. */
+#include "task/task.h"
+
+#include "task/finish.h"
+#include "task/scope.h"
+
+int tasks_init(struct tasks *tasks)
+{
+    pthread_mutex_init(&tasks->cycle_lock, NULL);
+    list_init(&tasks->wants);
+    list_init(&tasks->ports);
+    struct sched_client client = {.run = finish_run_entry,
+                                  .spill = finish_spill,
+                                  .item_size = (unsigned)larger(sizeof(struct task), 64)};
+    return sched_init(&tasks->sched, &client);
+}
+
+void tasks_destroy(struct tasks *tasks)
+{
+    scope_destroy_all(tasks);
+    sched_destroy(&tasks->sched);
+}
+
+struct scan {
+    void (*visit)(void *data, struct task *task);
+    void *data;
+};
+
+static void scan_cell(void *data, void *cell)
+{
+    const struct scan *scan = data;
+    struct task *task = cell;
+    uint64_t generation = task_generation(task);
+    if (!generation || task_phase(task) == TASK_DONE || !task_lock_if(task, generation))
+        return;
+    if (task_phase(task) == TASK_DONE)
+        task_unlock(task);
+    else
+        scan->visit(scan->data, task);
+}
+
+void task_scan(struct sched *sched, void (*visit)(void *data, struct task *task), void *data)
+{
+    heap_scan(&sched->items, scan_cell, &(struct scan){visit, data});
+}

@@ -1,0 +1,297 @@
+/* A task's node, its lock, and the records that hang from it.
+ *
+ * One word holds a node's generation, its lock, its phase and its flags. Locking checks the
+ * generation, so a stale pointer is harmless: nodes stay mapped, and a free one has generation 0.
+ *
+ * Lock order: the cycle mutex, a scope, then nodes in the direction of need (a parent before its
+ * child, a dependent before its prerequisite), then a port, a waiter or a gate. Needs form no
+ * cycle, so neither do these locks. A new node is born locked and then locks its parent, which
+ * cannot reach it yet. */
+#ifndef PADDOCK_TASK_TASK_H
+#define PADDOCK_TASK_TASK_H
+
+#include "sched/frame.h"
+
+#include <errno.h>
+
+enum task_phase {
+    TASK_BLOCKED, /* on prerequisites */
+    TASK_READY,   /* queued, or listed on its port */
+    TASK_RUNNING,
+    TASK_RETURNED,    /* or skipped; waiting for children */
+    TASK_CLEANUP_DUE, /* queued again, since its cleanup must run as its group's work */
+    TASK_CLEANING,
+    TASK_DONE
+};
+
+enum task_flag {
+    TASK_PHASE = 7,
+    TASK_LOCKED = 1 << 3,
+    TASK_HANDLE = 1 << 4,    /* not released */
+    TASK_CANCELLED = 1 << 5, /* asked to stop */
+    TASK_SPREAD = 1 << 6,    /* and its children have been told */
+    TASK_HELD = 1 << 7,      /* on an agenda: only that agenda's thread may move it on */
+    TASK_SPILLED = 1 << 8,   /* on its group's spill list */
+    TASK_PARKED = 1 << 9,    /* on its port, for delivery */
+    TASK_AIMED = 1 << 10,    /* only its port's owner may run it */
+    TASK_NEEDED = 1 << 11,   /* by a waiting job that may not run it */
+    TASK_PIECE = 1 << 12,    /* part of a fork or a loop: it has no outcome or count of its own */
+    TASK_RAN = 1 << 13,
+    TASK_OWN_CODE = 1 << 14, /* `code` is its function's, not a child's */
+    TASK_DECIDED = 1 << 15,
+    TASK_OUTCOME_SHIFT = 16,
+    TASK_GENERATION_SHIFT = 18
+};
+
+/* On a node's list of those who want to hear from it. Watches come before edges. */
+struct link {
+    struct link *next, **previous;
+    bool is_watch;
+};
+
+/* A dependent's hold on one prerequisite. It belongs to the dependent. */
+struct edge {
+    struct link link;
+    struct edge *sibling;
+    struct task *dependent;
+    struct task *prerequisite; /* NULL if the edge is not on its list */
+    uint64_t generation;
+};
+
+/* What few tasks have. */
+struct extra {
+    uint64_t deadline, ready_at;
+    paddock_cleanup_fn *cleanup;
+    struct loop *loop;
+    paddock_port *port;
+    paddock_done_fn *done;
+    void *done_data;
+    paddock_cleanup_fn *dispose;
+};
+
+struct task {
+    struct item item; /* its link also serves the port's list of aimed tasks */
+    _Alignas(8) _Atomic uint64_t state;
+    union {
+        paddock_fn *fn;
+        struct task *next; /* on an agenda or a port's outcomes: by then it will not start */
+    };
+    void *arg;
+    paddock_group *group;
+    struct task *parent;
+    struct extra *extra;
+    paddock_scope *scope;
+    struct link *links;
+    union {
+        struct edge *edges;         /* while blocked */
+        struct task *aimed_earlier; /* while aimed and ready */
+        struct task *children;      /* afterwards; the newest first */
+    };
+    struct task *older, *newer; /* siblings, under the parent's lock */
+    /* While blocked, the edges that have not ended. For a loop's piece, its participant. */
+    atomic_int code;
+    paddock_label label;
+    uint8_t urgency, cost;
+};
+
+_Static_assert(sizeof(struct task) <= 104, "with its queue entry, a task is under 128 bytes");
+_Static_assert(sizeof(struct edge) <= SCHED_SMALL_CELL && sizeof(struct extra) <= SCHED_SMALL_CELL,
+               "each is one small cell");
+
+/* What a loop's function cost when it was last timed. */
+struct loop_record {
+    _Atomic uintptr_t key;
+    _Atomic size_t small;  /* so many items are not worth sharing out */
+    _Atomic uint64_t tick; /* the coarse clock then */
+};
+
+#define TASK_LOOP_RECORDS 64
+
+/* The task layer's part of a pool. It is the pool's first member, as the scheduler is its own. */
+struct tasks {
+    struct sched sched;
+
+    /* Tells the pool that tasks have a cost, so that it learns the kinds of CPU. */
+    void (*learn_costs)(struct tasks *tasks);
+    atomic_bool knows_costs;
+    atomic_uint port_count;
+    struct loop_record loops[TASK_LOOP_RECORDS];
+
+    OWN_LINE pthread_mutex_t cycle_lock; /* guards `wants` */
+    struct list wants;                   /* of jobs that sleep in a wait */
+    atomic_uint gate_wants;              /* those that wait for a context */
+    atomic_uint stuck_wants;             /* those that need work which they may not run */
+
+    OWN_LINE struct lock lock; /* guards the rest */
+    struct list ports;
+    paddock_scope *scopes, *spare_scopes;
+};
+
+/* Expects zeroed memory. Returns 0 or -ENOMEM; call tasks_destroy() either way. */
+int tasks_init(struct tasks *tasks);
+void tasks_destroy(struct tasks *tasks);
+
+static inline struct tasks *tasks_of(struct sched *sched)
+{
+    return CONTAINER_OF(sched, struct tasks, sched);
+}
+
+static inline struct tasks *tasks_of_pool(paddock_pool *pool)
+{
+    return (struct tasks *)(void *)pool;
+}
+
+static inline struct task *task_of(struct item *item)
+{
+    return (struct task *)(void *)item;
+}
+
+static inline uint64_t task_state(const struct task *task)
+{
+    return load_relaxed(&task->state);
+}
+
+static inline uint64_t task_generation(const struct task *task)
+{
+    return task_state(task) >> TASK_GENERATION_SHIFT;
+}
+
+static inline bool task_is(const struct task *task, unsigned flags)
+{
+    return task_state(task) & flags;
+}
+
+static inline enum task_phase task_phase(const struct task *task)
+{
+    return (enum task_phase)(task_state(task) & TASK_PHASE);
+}
+
+/* These two are for the holder of the lock. */
+
+static inline void task_change(struct task *task, uint64_t cleared, uint64_t set)
+{
+    store_relaxed(&task->state, (task_state(task) & ~cleared) | set);
+}
+
+static inline void task_set_phase(struct task *task, enum task_phase phase)
+{
+    task_change(task, TASK_PHASE, phase);
+}
+
+/* Locks the node unless it has moved on from `generation`. */
+static inline bool task_lock_if(struct task *task, uint64_t generation)
+{
+    prefetch_to_write(&task->state);
+    for (unsigned round = 0;; futex_backoff(&round)) {
+        uint64_t state = load_acquire(&task->state);
+        if (UNLIKELY(state >> TASK_GENERATION_SHIFT != generation))
+            return false;
+        if (LIKELY(!(state & TASK_LOCKED)) &&
+            atomic_compare_exchange_weak(&task->state, &state, state | TASK_LOCKED))
+            return true;
+    }
+}
+
+/* For a node that cannot be freed meanwhile. */
+static inline void task_lock(struct task *task)
+{
+    (void)task_lock_if(task, task_generation(task));
+}
+
+static inline void task_unlock(struct task *task)
+{
+    store_release(&task->state, task_state(task) & ~(uint64_t)TASK_LOCKED);
+}
+
+/* Unlocks, or frees a node that is done and that nothing refers to. `cache` may be NULL. */
+static inline void task_unlock_or_free(struct sched *sched, struct task *task,
+                                       struct heap_cache *cache)
+{
+    if ((task_state(task) & (TASK_PHASE | TASK_HANDLE | TASK_SPILLED | TASK_PARKED)) != TASK_DONE) {
+        task_unlock(task);
+        return;
+    }
+    store_release(&task->state, 0);
+    heap_give(&sched->items, cache, task);
+}
+
+/* The state at a moment when the node was not locked. A task is counted as ended while it is
+ * locked, so whoever has seen that count does not see the task unfinished. */
+static inline uint64_t task_settled_state(const struct task *task)
+{
+    uint64_t state = load_acquire(&task->state);
+    for (unsigned round = 0; UNLIKELY(state & TASK_LOCKED); state = load_acquire(&task->state))
+        futex_backoff(&round);
+    return state;
+}
+
+static inline bool task_can_start(const struct task *task)
+{
+    uint64_t state = task_state(task) & (TASK_PHASE | TASK_HELD);
+    return state == TASK_READY || state == TASK_CLEANUP_DUE;
+}
+
+/* Under the lock. */
+static inline struct task *task_children(const struct task *task)
+{
+    return task_phase(task) >= TASK_RUNNING ? task->children : NULL;
+}
+
+static inline enum paddock_outcome task_outcome_in(uint64_t state)
+{
+    return (enum paddock_outcome)(state >> TASK_OUTCOME_SHIFT & 3);
+}
+
+/* Of a task that has been decided. */
+static inline paddock_result task_result(const struct task *task)
+{
+    return (paddock_result){task_outcome_in(task_state(task)), load_relaxed(&task->code),
+                            task_is(task, TASK_RAN)};
+}
+
+static inline struct heap_cache *task_item_cache(const struct frame *frame)
+{
+    return frame && frame->worker ? &frame->worker->caches.items : NULL;
+}
+
+static inline struct heap_cache *task_small_cache(const struct frame *frame)
+{
+    return frame && frame->worker ? &frame->worker->caches.small : NULL;
+}
+
+static inline void link_insert(struct link **at, struct link *link)
+{
+    link->next = *at;
+    link->previous = at;
+    if (link->next)
+        link->next->previous = &link->next;
+    *at = link;
+}
+
+static inline void link_remove(struct link *link)
+{
+    *link->previous = link->next;
+    if (link->next)
+        link->next->previous = link->previous;
+}
+
+/* Calls `visit`, with the node locked, for each unfinished task or piece. `visit` unlocks it. */
+void task_scan(struct sched *sched, void (*visit)(void *data, struct task *task), void *data);
+
+/* Checks a handle without locking it, and gives its pool and its settled state.
+ * Returns 0, -EINVAL, -ESTALE or -ECHILD. */
+static inline int task_check(paddock_task handle, struct sched **sched, uint64_t *state)
+{
+    if (UNLIKELY(!handle.node || !handle.generation))
+        return -EINVAL;
+    *sched = load_acquire(&heap_block_of(handle.node)->owner);
+    if (UNLIKELY(!*sched))
+        return -ESTALE;
+    if (sched_is_forked(*sched))
+        return -ECHILD;
+    *state = task_settled_state(handle.node);
+    return *state >> TASK_GENERATION_SHIFT == handle.generation && *state & TASK_HANDLE ? 0
+                                                                                        : -ESTALE;
+}
+
+#endif
