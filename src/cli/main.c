@@ -35,6 +35,8 @@ struct command {
 static const struct command commands[] = {
     {"topology", NULL, "draw the machine as a pool sees it", TAKES(SYSROOT), cli_topology},
     {"check", "FILE", "explain what a settings file would do here", TAKES(SYSROOT), cli_check},
+    {"run", "FILE", "rehearse a settings file under load, on real threads",
+     TAKES(SECONDS) | TAKES(LOAD) | TAKES(CPUS) | TAKES(QUOTA) | TAKES(TRACE), cli_run},
     {"capture", "DIR", "copy the files that --sysroot reads, for a bug report", TAKES(SYSROOT),
      cli_capture},
     {0},
