@@ -50,6 +50,7 @@ include tests/sched/module.am
 include tests/task/module.am
 include tests/pool/module.am
 include tests/report/module.am
+include tests/service/module.am
 include tests/cli/module.am
 include tests/bench/module.am
 include tests/fuzz/module.am
