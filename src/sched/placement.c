@@ -95,7 +95,18 @@ static uint64_t id_for(const paddock_group *group, enum paddock_cost cost)
 static int where(const struct sched *sched, const struct binding *binding)
 {
     int cpu = machine_current_cpu(sched->machine);
-    return cpu >= 0 ? cpu : binding->bound.cpu;
+    if (cpu < 0)
+        cpu = binding->bound.cpu;
+    return cpu < 0 && binding->bound.masked ? cpuset_next(&binding->bound.mask, 0) : cpu;
+}
+
+/* Tells other workers where this one is busy. */
+static void occupy(struct worker *worker, int cpu, int core)
+{
+    if (core != load_relaxed(&worker->core))
+        atomic_store(&worker->core, core);
+    if (cpu != load_relaxed(&worker->cpu))
+        atomic_store(&worker->cpu, cpu);
 }
 
 /* Under `place_lock`, so that two workers do not choose the same idle CPU. */
@@ -117,8 +128,9 @@ static void choose_cpu(const struct frame *frame, enum paddock_cost cost, struct
     wanted->cpu = locality_choose(frame->sched->layout, &request);
     locality_mask(frame->sched->layout, &request, wanted->cpu, &wanted->mask);
     store_relaxed(&group->last_cpu, wanted->cpu);
+    wanted->core = frame->sched->layout->core[wanted->cpu];
     if (frame->worker)
-        atomic_store(&frame->worker->cpu, wanted->cpu);
+        occupy(frame->worker, wanted->cpu, wanted->core);
     store_relaxed(&frame->sched->placed, true);
 }
 
@@ -227,8 +239,10 @@ static int take(struct sched *sched, struct binding *binding, const struct bound
 static void note_verified(const struct frame *frame)
 {
     int cpu = where(frame->sched, frame->binding);
-    if (cpu < 0)
-        cpu = cpuset_next(&frame->binding->bound.mask, 0);
+    const struct bound *bound = &frame->binding->bound;
+    /* The mask may have moved it from where its turn began. */
+    if (frame->worker && bound->cpu < 0)
+        occupy(frame->worker, cpu, -1);
     if (cpu != load_relaxed(&frame->group->verified_cpu))
         store_relaxed(&frame->group->verified_cpu, cpu);
 }
@@ -268,11 +282,14 @@ bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost)
     return true;
 }
 
-static bool shares_cpu(const struct worker *worker, int cpu)
+static bool shares_core(const struct worker *worker, int cpu)
 {
-    SCHED_FOR_EACH_WORKER(other, worker->sched)
-        if (other != worker && atomic_load(&other->cpu) == cpu)
+    SCHED_FOR_EACH_WORKER(other, worker->sched) {
+        int others = other == worker ? -1 : atomic_load(&other->cpu);
+        if (others >= 0 &&
+            (others == cpu || atomic_load(&other->core) == worker->binding.bound.core))
             return true;
+    }
     return false;
 }
 
@@ -281,14 +298,13 @@ void placement_start_turn(struct worker *worker, const paddock_group *group, boo
     struct binding *binding = &worker->binding;
     int chosen = binding->bound.cpu;
     int cpu = where(worker->sched, binding);
-    if (cpu != load_relaxed(&worker->cpu))
-        atomic_store(&worker->cpu, cpu);
+    occupy(worker, cpu, chosen < 0 ? -1 : binding->bound.core);
     if (chosen < 0)
         return;
     if (worker->now - binding->reviewed_at > REVIEW_INTERVAL ||
         (binding->bound.id & PLACEMENT_REUSE && load_relaxed(&group->cap) == 1 &&
          load_relaxed(&group->last_cpu) != chosen) ||
-        (was_idle && shares_cpu(worker, cpu))) {
+        (was_idle && shares_core(worker, cpu))) {
         binding->review = true;
         binding->reviewed_at = worker->now;
     }

@@ -50,7 +50,7 @@ static inline bool placement_enter(struct frame *frame, enum paddock_cost cost)
 }
 
 /* At the start of a turn: says where the worker is busy, and has its CPU chosen again if another
- * worker has come to it, or after a while. */
+ * worker has come to its core, or after a while. */
 void placement_start_turn(struct worker *worker, const paddock_group *group, bool was_idle);
 
 /* A thread's own placement, kept while it runs other groups' work. Only `taken` needs to be set. */

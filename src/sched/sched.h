@@ -127,6 +127,7 @@ struct bound {
     uint64_t id, cpus_id, generation;
     paddock_group *group; /* the last to need it */
     int cpu;              /* the one that locality or cost chose, or -1 */
+    int core;             /* that CPU's, as the layout names it */
     int node;             /* whose memory it prefers, or -1 */
     bool masked;
     bool failed; /* the mask or the node could not be had */
@@ -163,6 +164,7 @@ struct worker {
     OWN_LINE _Atomic(paddock_group *) group; /* where it holds a place */
     _Atomic uint64_t since;                  /* the start of its turn; 0 while it is idle */
     atomic_int cpu;                          /* where it is busy, or -1 */
+    atomic_int core;                         /* of that CPU, if it was chosen; else -1 */
 
     /* Written by whoever wakes or retires it. */
     OWN_LINE struct parker parker;

@@ -132,6 +132,7 @@ static struct worker *find_worker(struct sched *sched, const paddock_group *home
         return NULL;
     struct worker *older = atomic_load(&sched->workers);
     *worker = (struct worker){.cpu = -1,
+                              .core = -1,
                               .sched = sched,
                               .older = older,
                               .crew = &sched->crew,
