@@ -39,7 +39,8 @@ void change_pacing(paddock_pool *pool)
 static int start_threads(paddock_pool *pool, const struct draft *draft, paddock_error *error)
 {
     struct sched *sched = pool_sched(pool);
-    struct launch launch = {sched, &pool->worker_options, .inherits = !pool->default_group};
+    struct launch launch = {sched, &pool->worker_options,
+                            .eligible = pool->default_group ? &draft->topology.cpus : NULL};
     worker_join(sched, NULL, false);
     for (unsigned count = load_relaxed(&sched->shared_workers); count < draft->workers; count++)
         worker_launch(&launch, NULL, NULL);

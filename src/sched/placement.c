@@ -157,7 +157,7 @@ static bool resolve(const struct frame *frame, enum paddock_cost cost, struct bo
     return usable;
 }
 
-static bool has_mask(const struct sched *sched, int thread, const paddock_cpuset *mask)
+bool placement_has_mask(const struct sched *sched, int thread, const paddock_cpuset *mask)
 {
     paddock_cpuset actual;
     return !machine_get_mask(sched->machine, thread, &actual) && cpuset_equal(&actual, mask);
@@ -169,7 +169,7 @@ static int set_mask(struct sched *sched, int thread, const paddock_cpuset *mask)
     int code = machine_set_mask(sched->machine, thread, mask);
     if (code)
         return code;
-    return has_mask(sched, thread, mask) ? 0 : -ERANGE;
+    return placement_has_mask(sched, thread, mask) ? 0 : -ERANGE;
 }
 
 static void unmask(struct sched *sched, int thread, const paddock_cpuset *home)
@@ -192,7 +192,7 @@ static int take_mask(struct sched *sched, struct binding *binding, const struct 
     if (!doubted && !(wanted->id & PLACEMENT_REQUIRED) && had->masked &&
         cpuset_equal(&had->mask, &wanted->mask))
         return 0;
-    if (has_mask(sched, 0, &wanted->mask))
+    if (placement_has_mask(sched, 0, &wanted->mask))
         return 0;
     binding->moved = true;
     int code = set_mask(sched, 0, &wanted->mask);
@@ -275,7 +275,7 @@ bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost)
         return rebind(frame, cost);
     if (!(id & PLACEMENT_REQUIRED))
         return true;
-    if (binding->bound.failed || !has_mask(frame->sched, 0, &binding->bound.mask))
+    if (binding->bound.failed || !placement_has_mask(frame->sched, 0, &binding->bound.mask))
         return rebind(frame, cost);
     if (UNLIKELY(load_relaxed(&frame->group->verified_cpu) < 0))
         note_verified(frame);

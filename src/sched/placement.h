@@ -30,6 +30,9 @@ void placement_init_binding(struct binding *binding, const paddock_cpuset *home)
 /* Under its lock: marks a binding as unbound, for the next thread that will have it. */
 void placement_forget(struct binding *binding);
 
+/* Asks the kernel. `thread` is a kernel id, or 0. */
+bool placement_has_mask(const struct sched *sched, int thread, const paddock_cpuset *mask);
+
 bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost);
 
 /* Tells whether work of this group and cost asks anything of a thread. */

@@ -69,7 +69,8 @@ static bool settle_in(const struct start *start)
     worker_name(name, worker->index, home != NULL);
     (void)pthread_setname_np(pthread_self(), name);
     atomic_store(&worker->thread, gettid());
-    if (!start->launch->inherits)
+    const paddock_cpuset *eligible = start->launch->eligible;
+    if (eligible && !placement_has_mask(worker->sched, 0, eligible))
         placement_repair(worker, true);
     paddock_error error = {0};
     if (start->cgroup && cgroup_join_thread(start->cgroup, &error)) {

@@ -15,7 +15,7 @@ struct worker_options {
 struct launch {
     struct sched *sched;
     const struct worker_options *options; /* outlives the threads */
-    bool inherits;                        /* the caller's mask is the eligible CPUs */
+    const paddock_cpuset *eligible;       /* NULL if the caller's mask is known to be those */
     unsigned started;
     struct lock lock; /* guards the rest */
     unsigned reported;
