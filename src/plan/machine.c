@@ -92,19 +92,27 @@ static int ask_host(struct host *host, unsigned needs, paddock_topology *topolog
     return result < 0 ? error_system(error, result, "cannot read the machine") : 0;
 }
 
+static bool is_forbidden(const struct machine *machine)
+{
+    return atomic_load_explicit(&machine->forbidden, memory_order_relaxed) != 0;
+}
+
 bool machine_can_bind(const struct machine *machine)
 {
+    if (is_forbidden(machine))
+        return false;
     if (is_provided(machine))
         return machine->provider.get_mask && machine->provider.set_mask;
-    return is_live(machine) && machine->host.mask_error == 0 &&
-           atomic_load_explicit(&machine->forbidden, memory_order_relaxed) == 0;
+    return is_live(machine) && machine->host.mask_error == 0;
 }
 
 static void note_no_binding(const struct machine *machine, paddock_capabilities *capabilities)
 {
     paddock_error why;
     if (is_provided(machine))
-        (void)error_set(&why, 0, "the provider has no functions for masks");
+        (void)error_set(&why, 0,
+                        is_forbidden(machine) ? "the provider forbade it"
+                                              : "the provider has no functions for masks");
     else if (!is_live(machine))
         (void)error_set(&why, 0, "the machine is read from a sysroot");
     else if (machine->host.mask_error)
@@ -184,10 +192,11 @@ int machine_get_mask(const struct machine *machine, int thread, paddock_cpuset *
 int machine_set_mask(struct machine *machine, int thread, const paddock_cpuset *mask)
 {
     const paddock_provider *provider = &machine->provider;
-    if (!is_live(machine))
-        return provider->set_mask ? provider->set_mask(provider->data, thread, mask) : -ENOTSUP;
+    if (!is_live(machine) && !provider->set_mask)
+        return -ENOTSUP;
 
-    int result = host_set_mask(thread, mask);
+    int result = is_live(machine) ? host_set_mask(thread, mask)
+                                  : provider->set_mask(provider->data, thread, mask);
     bool forbidden = result == -EPERM || result == -EACCES || result == -ENOSYS;
     /* Written only on a change, since every worker comes through here. */
     if ((forbidden || result == 0) &&
