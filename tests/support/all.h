@@ -2,6 +2,7 @@
 #ifndef PADDOCK_TESTS_ALL_H
 #define PADDOCK_TESTS_ALL_H
 
+#include "base/clock.h"
 #include "support/fake.h"
 #include "support/latch.h"
 #include "support/pools.h"
@@ -14,7 +15,5 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define MILLISECOND INT64_C(1000000)
 
 #endif
