@@ -11,6 +11,7 @@
 #include "plan/machine.h"
 #include "sched/entry.h"
 #include "sched/locality.h"
+#include "sched/preempt.h"
 #include "sched/share.h"
 #include "sched/spin.h"
 #include "sched/window.h"
@@ -176,6 +177,7 @@ struct worker {
     /* The worker's own. */
     OWN_LINE struct caches caches;
     struct picker picker;
+    struct preempt_mark preempt_mark;
     struct seat **seats; /* by group index */
     unsigned seat_capacity;
     struct spin_history spin;

@@ -97,6 +97,14 @@ static void start_turn(struct worker *worker, paddock_group *group, struct seat 
     }
 }
 
+/* One preemption or throttled period would otherwise cost a group the time of hundreds of jobs. */
+static uint64_t running_time(struct worker *worker, uint64_t elapsed)
+{
+    if (elapsed < PREEMPT_LONG_TURN || load_relaxed(&worker->sched->share) != PADDOCK_SHARE_TIME)
+        return elapsed;
+    return preempt_discount(&worker->preempt_mark, worker->now, elapsed);
+}
+
 /* Returns true if the group is getting a stream of short jobs, and the worker has caught up. */
 static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
 {
@@ -106,7 +114,7 @@ static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
     worker->now = clock_now();
     uint64_t elapsed = worker->now - start;
     if (!load_relaxed(&worker->home))
-        pick_charge(&worker->picker, worker->sched, ran, elapsed);
+        pick_charge(&worker->picker, worker->sched, ran, running_time(worker, elapsed));
     if (pacing_is_on(group))
         pacing_account(worker->sched, worker->now, elapsed, &worker->accounted_at);
     if (seat->common)
