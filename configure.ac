@@ -20,6 +20,10 @@ PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 PKG_CHECK_MODULES([SERVICE], [libmicrohttpd zlib], [service=yes], [service=no])
 AM_CONDITIONAL([SERVICE], [test "$service" = yes])
+PKG_CHECK_MODULES([ZLIB], [zlib], [zlib=yes], [zlib=no])
+AM_CONDITIONAL([ZLIB], [test "$zlib" = yes])
+PKG_CHECK_MODULES([LIBUV], [libuv], [libuv=yes], [libuv=no])
+AM_CONDITIONAL([LIBUV], [test "$libuv" = yes])
 PKG_INSTALLDIR
 
 dnl A job's path crosses source files. Only gcc can turn the result back into an ordinary object
