@@ -123,6 +123,13 @@ static int check(const paddock_context *context)
     return context->process == getpid() ? 0 : -ECHILD;
 }
 
+static int check_live(const paddock_context *context)
+{
+    int code = check(context);
+    const struct tenancy *tenancy = code ? NULL : atomic_load(&context->tenancy);
+    return tenancy && tasks_are_freed(tasks_of(tenancy->sched)) ? -ESHUTDOWN : code;
+}
+
 /* Under the lock. The context releases the provider itself, so that a failure can be retried. */
 static int make_pool(paddock_context *context, paddock_error *error)
 {
@@ -157,7 +164,7 @@ int paddock_context_group_new(paddock_group **group, paddock_context *context,
 
 paddock_pool *paddock_context_pool(paddock_context *context)
 {
-    const struct tenancy *tenancy = check(context) ? NULL : atomic_load(&context->tenancy);
+    const struct tenancy *tenancy = check_live(context) ? NULL : atomic_load(&context->tenancy);
     return tenancy ? pool_of(tenancy->sched) : NULL;
 }
 
@@ -169,7 +176,7 @@ paddock_group *paddock_context_group(paddock_context *context, const char *name)
 
 static int shut(paddock_context *context, bool cancel)
 {
-    int code = check(context);
+    int code = check_live(context);
     if (code)
         return code;
     pthread_mutex_lock(&context->lock);
@@ -220,6 +227,8 @@ static int await(paddock_context *context, int64_t timeout, bool *done)
 int paddock_context_wait_for(paddock_context *context, int64_t timeout)
 {
     int code = check_waitable(context);
+    if (!code)
+        code = check_live(context);
     return code ? code : await(context, timeout, &(bool){false});
 }
 

@@ -68,7 +68,7 @@ void groups_remove_within(paddock_pool *pool, const struct gate *gate)
 
 bool groups_is_live(paddock_group *group)
 {
-    return atomic_load(&pool_member_of(group)->live) && !atomic_load(&pool_of(group->sched)->freed);
+    return atomic_load(&pool_member_of(group)->live) && !tasks_are_freed(tasks_of(group->sched));
 }
 
 static int check_waitable(paddock_group *group)

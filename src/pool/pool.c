@@ -40,7 +40,7 @@ static void destroy(struct sched *sched)
 static void release(paddock_pool *pool)
 {
     struct sched *sched = pool_sched(pool);
-    atomic_store(&pool->freed, true);
+    atomic_store(&pool->tasks.freed, true);
     sched_shut(sched);
     machine_close(sched->machine);
     paddock_topology_clear(&pool->topology);

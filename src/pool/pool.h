@@ -67,7 +67,6 @@ struct paddock_pool {
     struct parker watcher_parker;
     _Atomic(struct errand *) errands;
     atomic_uint ended; /* 1 once the workers have been joined */
-    atomic_bool freed;
     pthread_mutex_t join_lock;
     bool watcher_joinable;
 };

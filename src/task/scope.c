@@ -151,6 +151,12 @@ static int check(const paddock_scope *scope)
     return sched_is_forked(&scope->tasks->sched) ? -ECHILD : 0;
 }
 
+static int check_live(const paddock_scope *scope)
+{
+    int code = check(scope);
+    return !code && tasks_are_freed(scope->tasks) ? -ESHUTDOWN : code;
+}
+
 /* Forgets every member, if none can matter any more. */
 static void empty_if_idle(paddock_scope *scope)
 {
@@ -171,13 +177,10 @@ static void empty_if_idle(paddock_scope *scope)
 
 static int await(paddock_scope *scope, int64_t timeout, enum wait_manner manner, bool *done)
 {
-    int code = check(scope);
-    if (code)
-        return code;
     struct sched *sched = &scope->tasks->sched;
     uint64_t start = measure_begin_span(sched);
-    code = wait_for(scope->tasks, (struct target){TARGET_SCOPE, scope, 0}, clock_deadline(timeout),
-                    manner);
+    int code = wait_for(scope->tasks, (struct target){TARGET_SCOPE, scope, 0},
+                        clock_deadline(timeout), manner);
     measure_end_span(sched, PADDOCK_EVENT_WAIT_SCOPE, start, scope->label);
     if (code)
         return code;
@@ -191,22 +194,24 @@ static int await(paddock_scope *scope, int64_t timeout, enum wait_manner manner,
 
 int paddock_scope_wait(paddock_scope *scope)
 {
-    return await(scope, PADDOCK_FOREVER, WAIT_PLAINLY, NULL);
+    return paddock_scope_wait_for(scope, PADDOCK_FOREVER);
 }
 
 int paddock_scope_wait_for(paddock_scope *scope, int64_t timeout)
 {
-    return await(scope, timeout, WAIT_PLAINLY, NULL);
+    int code = check_live(scope);
+    return code ? code : await(scope, timeout, WAIT_PLAINLY, NULL);
 }
 
 int paddock_scope_help(paddock_scope *scope, int64_t timeout)
 {
-    return await(scope, timeout, WAIT_HELPING, NULL);
+    int code = check_live(scope);
+    return code ? code : await(scope, timeout, WAIT_HELPING, NULL);
 }
 
 int paddock_scope_close(paddock_scope *scope)
 {
-    int code = check(scope);
+    int code = check_live(scope);
     if (!code)
         gate_close(&scope->gate);
     return code;
@@ -219,7 +224,7 @@ static void cancel_member(void *frame, struct task *task)
 
 int paddock_scope_cancel(paddock_scope *scope)
 {
-    int code = check(scope);
+    int code = check_live(scope);
     if (code)
         return code;
     struct sched *sched = &scope->tasks->sched;
@@ -235,11 +240,8 @@ int paddock_scope_state(const paddock_scope *scope)
                 : (int)gate_state(gate_flags(&scope->gate) | gate_flags(&scope->tasks->sched.gate));
 }
 
-int paddock_scope_release(paddock_scope *scope)
+static void release_members(paddock_scope *scope)
 {
-    int code = check(scope);
-    if (code)
-        return code;
     struct sched *sched = &scope->tasks->sched;
     struct heap_cache cache = {0};
     lock_take(&scope->lock);
@@ -254,18 +256,27 @@ int paddock_scope_release(paddock_scope *scope)
     lock_give(&scope->lock);
     heap_flush(&sched->items, &cache);
     empty_if_idle(scope);
-    return 0;
+}
+
+int paddock_scope_release(paddock_scope *scope)
+{
+    int code = check_live(scope);
+    if (!code)
+        release_members(scope);
+    return code;
 }
 
 int paddock_scope_free(paddock_scope *scope)
 {
     bool done = false;
-    int code = paddock_scope_close(scope);
-    if (!code)
-        code = await(scope, PADDOCK_FOREVER, WAIT_PLAINLY, &done);
+    int code = check(scope);
+    if (code)
+        return code;
+    gate_close(&scope->gate);
+    code = await(scope, PADDOCK_FOREVER, WAIT_PLAINLY, &done);
     if (!done)
         return code;
-    (void)paddock_scope_release(scope);
+    release_members(scope);
     struct tasks *tasks = scope->tasks;
     lock_take(&tasks->lock);
     scope->next_spare = tasks->spare_scopes;

@@ -114,6 +114,7 @@ struct tasks {
     /* Tells the pool that tasks have a cost, so that it learns the kinds of CPU. */
     void (*learn_costs)(struct tasks *tasks);
     atomic_bool knows_costs;
+    atomic_bool freed; /* the pool is; only handles that outlive it still come here */
     atomic_uint port_count;
     struct loop_record loops[TASK_LOOP_RECORDS];
 
@@ -139,6 +140,11 @@ static inline struct tasks *tasks_of(struct sched *sched)
 static inline struct tasks *tasks_of_pool(paddock_pool *pool)
 {
     return (struct tasks *)(void *)pool;
+}
+
+static inline bool tasks_are_freed(const struct tasks *tasks)
+{
+    return atomic_load(&tasks->freed);
 }
 
 static inline struct task *task_of(struct item *item)

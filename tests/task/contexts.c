@@ -255,6 +255,8 @@ TEST_ON(ANY_POOL, a_context_outlives_the_pool_that_it_borrowed_and_says_so)
     bed.pool = NULL;
     EXPECT(has_run(&first));
     EXPECT_EQUAL(paddock_context_wait(context), -ESHUTDOWN);
+    EXPECT_EQUAL(paddock_context_cancel(context), -ESHUTDOWN);
+    EXPECT(paddock_context_pool(context) == NULL);
     EXPECT_EQUAL(
         paddock_context_group_new(&group, context, &(paddock_group_settings){.name = "late"}, NULL),
         -ESHUTDOWN);
