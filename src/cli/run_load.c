@@ -3,6 +3,8 @@
  * A job of a rate is timed from when it was due, so a frozen process cannot hide its delay by
  * submitting late. A job of a `max` load submits itself again as it ends, so a backlog costs the
  * submitting thread nothing. */
+#include "base/clock.h"
+#include "base/hint.h"
 #include "cli/run.h"
 #include "config/quantity.h"
 
@@ -25,18 +27,6 @@ struct ticket {
     uint64_t due;
 };
 
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t thread_cpu_time(void)
-{
-    struct timespec time = {0};
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * QUANTITY_SECOND + time.tv_nsec;
-}
-
 /* Returns false if the run ended first. */
 static bool spin(const struct run *run, int64_t time)
 {
@@ -51,10 +41,12 @@ static bool use_cpu(const struct run *run, int64_t cost)
 {
     if (cost < SHORT_COST)
         return spin(run, cost);
-    int64_t until = thread_cpu_time() + cost;
-    for (int64_t left = cost; left > 0; left = until - thread_cpu_time())
+    int64_t until = (int64_t)clock_read(CLOCK_THREAD_CPUTIME_ID) + cost;
+    for (int64_t left = cost; left > 0;) {
         if (!spin(run, left))
             return false;
+        left = until - (int64_t)clock_read(CLOCK_THREAD_CPUTIME_ID);
+    }
     return true;
 }
 
@@ -145,14 +137,14 @@ static uint64_t feed_loads(struct run *run, uint64_t now)
 {
     uint64_t next = UINT64_MAX;
     for (struct run_load *load = run->loads; load < run->loads + run->load_count; load++)
-        next = earlier(next, load->rate > 0 ? feed_rate(load, now) : feed_backlog(load, now));
+        next = smaller(next, load->rate > 0 ? feed_rate(load, now) : feed_backlog(load, now));
     return next;
 }
 
 /* Returns a signal that stops the run, or 0. */
 static int sleep_until(const struct run *run, uint64_t time)
 {
-    int64_t left = (int64_t)(time - earlier(time, paddock_now()));
+    int64_t left = (int64_t)(time - smaller(time, paddock_now()));
     struct timespec timeout = {(time_t)(left / QUANTITY_SECOND), (long)(left % QUANTITY_SECOND)};
     int number = sigtimedwait(&run->stop_signals, NULL, &timeout);
     return number > 0 ? number : 0;
@@ -176,8 +168,8 @@ void run_drive(struct run *run)
         }
         /* With no shared workers, this thread stands for the program's own, and pumps. */
         if (run->summary.workers == 0)
-            next = earlier(next, paddock_pool_pump(run->pool, 1) > 0 ? now : now + RETRY);
-        run->stopped_by = sleep_until(run, earlier(next, earlier(tick, finish)));
+            next = smaller(next, paddock_pool_pump(run->pool, 1) > 0 ? now : now + RETRY);
+        run->stopped_by = sleep_until(run, smaller(next, smaller(tick, finish)));
     }
     run->end = paddock_now();
     run_clear_progress();

@@ -259,7 +259,7 @@ static void print_remarks(const struct run_group *group)
 {
     const struct tally *tally = &group->tally;
     if (group->policy.shared && tally->jobs > tally->shared_jobs)
-        printf("%s also ran jobs on its own workers: %.0f%% of them.\n", group->name,
+        printf("%s ran %.0f%% of its jobs on its dedicated workers.\n", group->name,
                100 * (1 - (double)tally->shared_jobs / (double)tally->jobs));
     if (group->rejected > 0)
         printf("%s turned away %" PRIu64 " of %" PRIu64 " jobs.\n", group->name, group->rejected,
@@ -283,11 +283,16 @@ static enum cli_status print_text(const struct run *run, const struct share *sha
     const paddock_summary *pool = &run->summary;
     printf("\nShares are of the shared workers' %s.\n",
            run->settings->share == PADDOCK_SHARE_TIME ? "CPU time" : "jobs");
-    for (size_t i = 0; i < run->group_count; i++)
+    bool unpaced_backlog = false;
+    for (size_t i = 0; i < run->group_count; i++) {
         print_remarks(&run->groups[i]);
+        unpaced_backlog |= run->groups[i].backlogged && !run->groups[i].policy.paced;
+    }
     if (pool->quota > 0)
         printf("Throttled in %" PRIu64 " of %" PRIu64 " periods; paced for %.2f s.\n",
                pool->throttled, pool->periods, seconds(pool->paced));
+    if (unpaced_backlog && pool->paced > 0)
+        puts("A group that is not paced had a backlog, so it took the quota from the others.");
     if (run->stopped_by)
         printf("Interrupted after %.1f s.\n", seconds(run->end - run->start));
     return CLI_OK;
