@@ -35,6 +35,15 @@ static uint16_t name_number(paddock_group *group)
     return (uint16_t)number;
 }
 
+/* gettid() is a system call, which would double the cost of an event. The C library knows the id
+ * already, and gives it away in the thread's CPU clock: the kernel numbers that (~id << 3) | kind.
+ */
+static int32_t own_thread_id(void)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(pthread_self(), &clock) ? gettid() : ~clock >> 3;
+}
+
 static struct event event_until_now(struct sched *sched, const struct frame *frame,
                                     enum paddock_event_kind kind, uint64_t start)
 {
@@ -48,7 +57,7 @@ static struct event event_until_now(struct sched *sched, const struct frame *fra
         event.worker = (int16_t)frame->worker->index;
         event.dedicated = load_relaxed(&frame->worker->home) != NULL;
     } else {
-        event.thread = gettid();
+        event.thread = own_thread_id();
     }
     if (frame && frame->group) {
         event.group = name_number(frame->group);
