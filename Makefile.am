@@ -54,6 +54,7 @@ include docs/examples/module.am
 include tests/report/module.am
 include tests/service/module.am
 include tests/cli/module.am
+include tests/packaging/module.am
 include tests/bench/module.am
 include tests/fuzz/module.am
 include tests/guest/module.am
