@@ -9,6 +9,15 @@ import subprocess
 import roff
 
 PAGES = {"command.md": "paddock.1", "settings.md": "paddock.ini.5", "guide.md": "paddock.7"}
+# Left to itself, lowdown reads the underscores in a name as emphasis, and ^ as a superscript.
+LOWDOWN = [
+    "lowdown",
+    "-Tman",
+    "--out-no-smarty",
+    "--parse-no-intraemph",
+    "--parse-no-metadata",
+    "--parse-no-super",
+]
 
 
 def reference(page: str) -> str:
@@ -55,9 +64,5 @@ def tidy(output: str) -> list[str]:
 def page(name: str, markdown: str) -> list[str]:
     _, summary, body = markdown.split("\n\n", 2)
     summary = " ".join(summary.split()).rstrip(".")
-    output = subprocess.check_output(
-        ["lowdown", "-Tman", "--out-no-smarty", "--parse-no-super", "--parse-no-metadata"],
-        input=prepare(body),
-        encoding="utf-8",
-    )
+    output = subprocess.check_output(LOWDOWN, input=prepare(body), encoding="utf-8")
     return roff.name_section([name], summary[0].lower() + summary[1:]) + tidy(output)
