@@ -11,7 +11,9 @@ enum {
     REGION_UNITS = 32,
     REGION = REGION_UNITS * UNIT, /* one huge page */
     KEPT_BLOCKS = 2 * UNIT_BLOCKS,
-    SERIAL_BATCH = 1 << 16
+    SERIAL_BATCH = 1 << 16,
+    /* Cells go out in order of address, and were often last used on another CPU. */
+    FETCH_AHEAD = 8 * CACHE_LINE
 };
 
 _Static_assert(sizeof(struct heap_block) <= HEAP_HEADER, "cells start after the header");
@@ -122,6 +124,7 @@ static NOT_INLINED bool refill(struct heap *heap, struct heap_cache *cache)
         struct heap_block *block = heap->blocks;
         if (block) {
             heap->blocks = block->next;
+            prefetch_to_write(block->next);
             if (--heap->block_count < heap->fewest)
                 heap->fewest = heap->block_count;
         }
@@ -132,6 +135,9 @@ static NOT_INLINED bool refill(struct heap *heap, struct heap_cache *cache)
             block->untouched = 0;
             cache->source = block;
             cache->source_cells = atomic_exchange(&block->free, 0);
+            char *first = cell_at(heap, block, (unsigned)__builtin_ctzll(cache->source_cells));
+            for (size_t ahead = 0; ahead < FETCH_AHEAD; ahead += CACHE_LINE)
+                prefetch_to_write(first + ahead);
             return true;
         }
         char *unit = claim_unit(heap);
@@ -156,7 +162,11 @@ static INLINED void *take_cached(struct heap *heap, struct heap_cache *cache, ui
     *serial = cache->serial++;
     unsigned index = (unsigned)__builtin_ctzll(cache->source_cells);
     cache->source_cells &= cache->source_cells - 1;
-    return cell_at(heap, cache->source, index);
+    char *cell = cell_at(heap, cache->source, index);
+    prefetch_to_write(cell + FETCH_AHEAD);
+    if (heap->size > CACHE_LINE)
+        prefetch_to_write(cell + FETCH_AHEAD + CACHE_LINE);
+    return cell;
 }
 
 static INLINED void give_cached(struct heap *heap, struct heap_cache *cache, void *cell)

@@ -13,15 +13,7 @@ _Thread_local struct frame *frame_current;
 void frame_push(struct frame *frame, paddock_group *group)
 {
     struct frame *below = frame_current;
-    *frame = (struct frame){.forks.wanted = 1,
-                            .below = below,
-                            .sched = group->sched,
-                            .group = group,
-                            .seat = &group->commons};
-    if (below) {
-        frame->depth = below->depth + 1;
-        frame->stack_floor = below->stack_floor;
-    }
+    frame_link(frame, below, group);
     if (below && below->sched == group->sched) {
         frame->worker = below->worker;
         frame->binding = below->binding;
@@ -30,7 +22,6 @@ void frame_push(struct frame *frame, paddock_group *group)
         else if (below->worker)
             frame->seat = group_seat(group, below->worker);
     }
-    frame_current = frame;
 }
 
 bool frame_is_within(const struct gate *gate)

@@ -44,24 +44,38 @@ static inline struct frame *frame_in(const struct sched *sched)
     return frame && frame->sched == sched && frame->group ? frame : NULL;
 }
 
+/* Field by field: for a whole struct, gcc clears with an instruction that takes long to start. */
+static INLINED void frame_link(struct frame *frame, struct frame *below, paddock_group *group)
+{
+    frame->forks = (struct forks){.wanted = 1};
+    frame->below = below;
+    frame->sched = group->sched;
+    frame->worker = NULL;
+    frame->binding = NULL;
+    frame->group = group;
+    frame->seat = &group->commons;
+    frame->item = frame->owner = NULL;
+    frame->origin = NULL;
+    frame->label = 0;
+    frame->cost = PADDOCK_COST_ANY;
+    frame->in_turn = frame->holds_place = false;
+    frame->depth = below ? below->depth + 1 : 0;
+    frame->stack_floor = below ? below->stack_floor : 0;
+    frame_current = frame;
+}
+
 /* Makes `frame` current, for running work of `group`. It takes no place under the cap. */
 void frame_push(struct frame *frame, paddock_group *group);
 
 /* The same for more work of the current frame's group, in the place that it holds. */
-static inline void frame_push_within(struct frame *frame, struct frame *below)
+static INLINED void frame_push_within(struct frame *frame, struct frame *below)
 {
-    *frame = (struct frame){.forks.wanted = 1,
-                            .below = below,
-                            .sched = below->sched,
-                            .worker = below->worker,
-                            .binding = below->binding,
-                            .group = below->group,
-                            .seat = below->seat,
-                            .cost = below->cost,
-                            .holds_place = below->holds_place,
-                            .depth = below->depth + 1,
-                            .stack_floor = below->stack_floor};
-    frame_current = frame;
+    frame_link(frame, below, below->group);
+    frame->worker = below->worker;
+    frame->binding = below->binding;
+    frame->seat = below->seat;
+    frame->cost = below->cost;
+    frame->holds_place = below->holds_place;
 }
 
 static inline void frame_pop(const struct frame *frame)

@@ -60,7 +60,7 @@ static inline void queue_push(struct queue *queue, struct entry entry)
     }
     struct entry *slot = &queue->last->entries[QUEUE_SEGMENT_ENTRIES - queue->room--];
     /* A recycled segment is in the cache of the CPU that last read it. */
-    prefetch_to_write(queue->room > 32 ? slot + 32 : slot);
+    prefetch_to_write(slot + (queue->room > 32 ? 32 : 0));
     *slot = entry;
     add_alone(&queue->tail, 1);
 }

@@ -52,8 +52,9 @@ struct seat {
     OWN_LINE struct entry next; /* to run straight after the present job, if `code` is not 0 */
     uint64_t looked_at;         /* when it last looked for stalled lanes */
     unsigned quantum;
-    bool open;    /* its lane is counted in the group's `open_lanes` */
-    bool drained; /* it emptied the group's queue in this turn */
+    unsigned dead; /* entries that it has left in its lane; only the low bits matter */
+    bool open;     /* its lane is counted in the group's `open_lanes` */
+    bool drained;  /* it emptied the group's queue in this turn */
 
     /* Fixed. */
     OWN_LINE struct seat *older;
@@ -185,6 +186,7 @@ struct worker {
     bool interrupted; /* its job gave another group work, so the turn should end */
     uint64_t now;     /* the clock when it last looked */
     uint64_t accounted_at;
+    uint64_t linger; /* how long it last waited for a stream of jobs to gather */
     struct binding binding;
 
     /* Written while no thread runs it. */

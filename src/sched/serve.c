@@ -12,7 +12,7 @@
 #include "sched/take.h"
 
 #define SHORT_JOB 500             /* nanoseconds; one worker keeps up with a submitter of these */
-#define LINGER (2 * MICROSECOND)  /* lets a stream of short jobs gather */
+#define LINGER (8 * MICROSECOND)  /* the longest that a stream is left to gather */
 #define DOZE (100 * MICROSECOND)  /* the longest that a stream waits for a second worker */
 #define KNOCK (200 * MICROSECOND) /* lets an event loop take a place that it has asked for */
 
@@ -122,6 +122,9 @@ static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
     add_alone(&seat->busy, 2 * worker->now - 1);
     store_relaxed(&seat->since, 0);
     if (seat->next.code) {
+        /* This worker is about to look for work, so the successor need wake no other. */
+        if (!worker->searching)
+            crew_start_searching(worker);
         submit_item(group, frame, PADDOCK_NORMAL, seat->next);
         seat->next.code = 0;
     }
@@ -129,12 +132,12 @@ static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
     seat->drained = false;
     if (ran)
         seat->quantum = share_quantum(seat->quantum, ran, elapsed);
-    if (ran < 2 || elapsed > SHORT_JOB * (uint64_t)ran)
+    if (!ran || elapsed > SHORT_JOB * (uint64_t)(ran + 3))
         return false;
     store_relaxed(&group->streamer, worker);
     store_relaxed(&group->streamed_at, worker->now);
     store_relaxed(&group->streamed_job, (unsigned)(elapsed / ran));
-    return drained;
+    return drained && ran > 1;
 }
 
 static unsigned turn_length(struct worker *worker, const paddock_group *group,
@@ -149,6 +152,17 @@ static unsigned turn_length(struct worker *worker, const paddock_group *group,
         return quantum;
     unsigned limit = share_turn_limit(rivals, load_relaxed(&sched->shared_workers), moves);
     return (unsigned)smaller(quantum, limit);
+}
+
+/* Each look at a stream takes cache lines away from its submitter. So the longer it lasts, the more
+ * jobs the worker lets gather, until someone waits for them. */
+static void linger(struct worker *worker, const paddock_group *group)
+{
+    worker->linger = smaller(2 * worker->linger + LINGER / 8, LINGER);
+    uint64_t until = worker->now + worker->linger;
+    for (; worker->now < until && !(gate_flags(&group->gate) & GATE_QUIET);
+         worker->now = clock_now())
+        futex_relax();
 }
 
 static void take_turn(struct worker *worker, paddock_group *group)
@@ -166,10 +180,8 @@ static void take_turn(struct worker *worker, paddock_group *group)
         futex_nap(KNOCK);
         cap_unwant(group);
         worker->now = clock_now();
-    } else if (streaming && worker->picker.count <= 1 && load_relaxed(&worker->sched->spin_limit) &&
-               !(gate_flags(&group->gate) & GATE_QUIET)) {
-        for (uint64_t until = worker->now + LINGER; worker->now < until; worker->now = clock_now())
-            futex_relax();
+    } else if (streaming && worker->picker.count <= 1 && load_relaxed(&worker->sched->spin_limit)) {
+        linger(worker, group);
     }
 }
 
@@ -257,6 +269,7 @@ static void turn_idle(struct worker *worker)
     paddock_group *group = load_relaxed(&worker->group);
     if (group)
         store_relaxed(&worker->woken_for, group);
+    worker->linger = 0;
     store_relaxed(&worker->cpu, -1);
     store_relaxed(&worker->since, 0);
     if (!worker->searching)

@@ -6,6 +6,8 @@
 
 #include <errno.h>
 
+enum { DEAD_BEFORE_PRUNING = 16 };
+
 NOT_INLINED int submit_rejected(paddock_group *group, size_t count, int code)
 {
     atomic_fetch_add(&group->tallies.rejected, count);
@@ -106,7 +108,8 @@ void submit_prune(paddock_group *group, struct frame *frame, enum paddock_urgenc
                   queue_test_fn *is_dead)
 {
     struct heap *segments = &group->sched->segments;
-    if (frame && frame->group == group && !frame->seat->common)
+    if (frame && frame->group == group && !frame->seat->common &&
+        ++frame->seat->dead % DEAD_BEFORE_PRUNING == 0)
         queue_drop_newest(&frame->seat->lane, segments, is_dead);
     struct queue *queue = &group->queues[urgency];
     if (LIKELY(queue_is_empty(queue)))

@@ -5,7 +5,7 @@
 #include "sched/frame.h"
 
 /* The delay of one job in so many is measured. A prime does not fall in step with a workload. */
-#define SUBMIT_SAMPLE_PERIOD 61
+#define SUBMIT_SAMPLE_PERIOD 127
 
 /* A locked queue, between submit_begin() and submit_end(). */
 struct submission {
@@ -15,9 +15,9 @@ struct submission {
     struct caches *caches; /* may be used until the end */
 };
 
-/* Locks the queue for the caller's work. A worker in this group uses its own lane while the group's
- * queue is empty, which keeps each thread's jobs in order and related work on one CPU. */
-static INLINED struct submission submit_begin(paddock_group *group, struct frame *frame)
+/* Chooses the queue for the caller's work. A worker in this group uses its own lane while the
+ * group's queue is empty, which keeps each thread's jobs in order and related work on one CPU. */
+static INLINED struct submission submit_choose(paddock_group *group, struct frame *frame)
 {
     struct submission submission = {group, &group->queues[PADDOCK_NORMAL], NULL, &group->caches};
     if (frame && frame->worker) {
@@ -30,6 +30,12 @@ static INLINED struct submission submit_begin(paddock_group *group, struct frame
             submission.queue = &frame->seat->lane;
         }
     }
+    return submission;
+}
+
+static INLINED struct submission submit_begin(paddock_group *group, struct frame *frame)
+{
+    struct submission submission = submit_choose(group, frame);
     lock_take(&submission.queue->push_lock);
     return submission;
 }

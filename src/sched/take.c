@@ -95,10 +95,16 @@ static NOT_INLINED bool take_shared(paddock_group *group, struct seat *seat, uns
         return true;
     struct queue *queue = &group->queues[PADDOCK_NORMAL];
     size_t count = queue_is_empty(queue) ? 0 : draw(group, seat, queue, most, entry);
-    if (count && !seat->common)
-        seat->drained = load_relaxed(&queue->head) >= load_relaxed(&queue->known_tail) &&
-                        (count < most || most == 1);
-    return count || steal(group, seat, most, entry);
+    if (!count) {
+        struct seat *victim = steal(group, seat, most, entry);
+        if (!victim)
+            return false;
+        queue = &victim->lane;
+    }
+    if (!seat->common)
+        seat->drained =
+            count < most || load_relaxed(&queue->head) >= load_relaxed(&queue->known_tail);
+    return true;
 }
 
 static INLINED bool take_normal(paddock_group *group, struct seat *seat, unsigned most,

@@ -76,6 +76,11 @@ static void release_dependents(struct agenda *agenda, struct link *links, bool s
     struct link *oldest = NULL;
     for (struct link *link = links, *next; link; link = next) {
         next = link->next;
+        /* Graphs mostly run in the order in which they were built, which is that of memory. */
+        const char *dependent = (char *)CONTAINER_OF(link, struct edge, link)->dependent;
+        prefetch_to_write(dependent + 4 * sizeof(struct task));
+        prefetch_to_write(dependent + 4 * sizeof(struct task) + CACHE_LINE);
+        prefetch_to_write((char *)link + 8 * (size_t)SCHED_SMALL_CELL);
         link->next = oldest;
         oldest = link;
     }

@@ -85,8 +85,7 @@ static INLINED struct task *new_node(struct sched *sched, struct heap_cache *cac
     struct task *task = heap_take(&sched->items, cache, &serial);
     if (UNLIKELY(!task))
         return NULL;
-    prefetch_to_write((char *)task + 3 * sizeof *task);
-    prefetch_to_write((char *)task + 3 * sizeof *task + CACHE_LINE);
+
     store_release(&task->state, serial << TASK_GENERATION_SHIFT | TASK_LOCKED | flags);
     task->extra = NULL;
     task->scope = NULL;
@@ -116,7 +115,7 @@ static NOT_INLINED bool add_extra(const struct order *order, struct caches *cach
     task->extra = heap_take(&order->group->sched->small, &caches->small, &serial);
     if (!task->extra)
         return false;
-    prefetch_to_write((char *)task->extra + 4 * (size_t)SCHED_SMALL_CELL);
+
     *task->extra = (struct extra){.deadline = order->deadline,
                                   .ready_at = timed ? clock_now() : 0,
                                   .cleanup = options->cleanup,
@@ -145,7 +144,7 @@ static INLINED struct task *allocate(const struct order *order, struct caches *c
         struct edge *edge = heap_take(&sched->small, &caches->small, &serial);
         whole = edge != NULL;
         if (edge) {
-            prefetch_to_write((char *)edge + 4 * (size_t)SCHED_SMALL_CELL);
+
             *edge = (struct edge){.sibling = task->edges, .dependent = task};
             task->edges = edge;
         }
@@ -181,6 +180,12 @@ static INLINED bool link_edges(struct task *task, const paddock_task_options *op
     for (const paddock_task *after = options->after; after < options->after + options->after_count;
          after++) {
         struct task *prerequisite = after->node;
+        uint64_t state = load_acquire(&prerequisite->state);
+        if (state >> TASK_GENERATION_SHIFT == after->generation &&
+            (state & TASK_PHASE) == TASK_DONE) {
+            sound &= task_outcome_in(state) == PADDOCK_OK;
+            continue;
+        }
         if (!task_lock_if(prerequisite, after->generation)) {
             sound = false;
             continue;
@@ -207,8 +212,13 @@ static INLINED int admit(const struct order *order, paddock_job job, struct task
     const paddock_task_options *options = order->options;
     bool queued = !order->blockers && !order->doomed && !options->run_on_port &&
                   options->urgency == PADDOCK_NORMAL;
-    struct submission submission = submit_begin(order->group, order->frame);
-    int code = submit_admit(&submission, passed_gate(order), 1);
+    struct submission submission = submit_choose(order->group, order->frame);
+    const struct gate *passed = passed_gate(order);
+    /* A lane has one pusher, so its lock is only an announcement. A child that passes every gate
+     * makes that by locking its parent. */
+    if (!submission.seat || passed != &order->group->gate)
+        lock_take(&submission.queue->push_lock);
+    int code = submit_admit(&submission, passed, 1);
     struct task *task = NULL;
     if (LIKELY(!code && (!queued || submit_reserve(&submission, 1))))
         task = allocate(order, submission.caches);

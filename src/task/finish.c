@@ -56,7 +56,6 @@ static NOT_INLINED void run_piece(struct agenda *agenda, struct task *piece, pad
             if (load_relaxed(&piece->group->cap) == 1)
                 piece->urgency = PADDOCK_CRITICAL;
             task_set_phase(piece, TASK_READY);
-            agenda->after_job = false;
             conclude_enqueue(agenda, piece);
             /* A range counts as one job, however long it took. */
             if (frame->worker)
@@ -219,17 +218,12 @@ void finish_cancel_within(struct sched *sched, const struct gate *gate)
         task_scan(sched, cancel_if_within, (void *)gate);
 }
 
-bool finish_is_cancelled(const paddock_group *group, struct task *owner, bool deadline)
+void finish_cancel_if_late(struct task *task)
 {
-    if (gate_flags(&group->gate) & GATE_CANCELLED)
-        return true;
-    if (!owner)
-        return false;
-    if (deadline && !task_is(owner, TASK_CANCELLED) && is_late(owner)) {
-        task_lock(owner);
-        finish_cancel(owner, NULL);
+    if (!task_is(task, TASK_CANCELLED) && is_late(task)) {
+        task_lock(task);
+        finish_cancel(task, NULL);
     }
-    return task_is(owner, TASK_CANCELLED);
 }
 
 bool paddock_cancelled(void)

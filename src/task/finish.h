@@ -34,8 +34,16 @@ void finish_return(struct task *piece, struct frame *frame);
 /* Cancels every task of the groups within `gate`, which has been cancelled. */
 void finish_cancel_within(struct sched *sched, const struct gate *gate);
 
+void finish_cancel_if_late(struct task *task);
+
 /* Tells whether work in `group` on behalf of `owner`, which may be NULL, should stop. With
  * `deadline`, one that has passed cancels the owner. */
-bool finish_is_cancelled(const paddock_group *group, struct task *owner, bool deadline);
+static inline bool finish_is_cancelled(const paddock_group *group, struct task *owner,
+                                       bool deadline)
+{
+    if (owner && deadline && UNLIKELY(owner->extra))
+        finish_cancel_if_late(owner);
+    return gate_flags(&group->gate) & GATE_CANCELLED || (owner && task_is(owner, TASK_CANCELLED));
+}
 
 #endif

@@ -14,17 +14,7 @@
 #include <stdlib.h>
 
 /* Of the loops that are known to be small, one in so many is timed all the same. */
-enum { TIMED_ONE_IN = 32 };
-
-paddock_result loop_result(const struct loop *loop)
-{
-    int code = load_relaxed(&loop->code);
-    if (code)
-        return (paddock_result){PADDOCK_FAILED, code, true};
-    /* Unless it was cancelled, ranges are left only if no participant could be placed. */
-    bool whole = load_relaxed(&loop->next) == loop->count;
-    return (paddock_result){whole ? PADDOCK_OK : PADDOCK_REFUSED, 0, true};
-}
+enum { TIMED_ONE_IN = 64 };
 
 static struct loop_record *record_of(const struct loop *loop)
 {
@@ -62,7 +52,8 @@ static NOT_INLINED void run_timed(struct loop *loop, bool small)
                                           load_relaxed(&origin->group->paced)};
     ranges_prepare(loop);
     store_relaxed(&loop->joined, 1);
-    store_relaxed(&loop->stride, small ? loop->count / 8 : 1);
+    if (small)
+        store_relaxed(&loop->stride, loop->count / 8);
     struct measure measure = measure_begin(frame_current, 0);
     (void)ranges_run(loop, &caller);
     measure_end(frame_current, measure);
@@ -135,12 +126,11 @@ static INLINED bool execute(struct loop *loop, struct frame *caller, bool sample
         frame_push_within(&frame, caller);
     } else if (quick && !frame_current && !load_relaxed(&group->cap) &&
                load_relaxed(&group->shared) && outsider_may_enter(group)) {
-        frame_push(&frame, group);
+        frame_link(&frame, NULL, group);
     } else if (visit_loop(loop, caller, small)) {
         return true;
     } else {
         ranges_prepare(loop);
-        store_relaxed(&loop->stride, 1);
         return ranges_recruit(loop, caller);
     }
     adopt(&frame, caller);
@@ -207,7 +197,6 @@ int loop_submit(paddock_task *task, paddock_group *group, struct loop *loop, voi
                 const paddock_task_options *options)
 {
     loop->group = group;
-    store_relaxed(&loop->stride, 1);
     return create_task(task, group, (paddock_job){ranges_start, arg}, options, loop);
 }
 
@@ -215,20 +204,20 @@ int paddock_for(paddock_group *group, size_t count, paddock_range_fn *fn, void *
 {
     if (UNLIKELY(!group || !fn))
         return -EINVAL;
-    return run(group, &(struct loop){.range = fn, .arg = arg, .count = count, .key = (uintptr_t)fn},
-               code);
+    struct loop loop;
+    loop_init(&loop, fn, arg, count);
+    return run(group, &loop, code);
 }
 
 static bool describe(struct loop *own, const paddock_loop *loop)
 {
     if (!loop || !loop->fn || !ARE_ZERO(loop->reserved))
         return false;
-    *own = (struct loop){.part = loop->fn,
-                         .arg = loop->arg,
-                         .count = loop->count,
-                         .grain = loop->grain,
-                         .width = loop->participants,
-                         .key = (uintptr_t)loop->fn};
+    loop_init(own, NULL, loop->arg, loop->count);
+    own->part = loop->fn;
+    own->grain = loop->grain;
+    own->width = loop->participants;
+    own->key = (uintptr_t)loop->fn;
     return true;
 }
 

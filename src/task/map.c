@@ -69,15 +69,13 @@ static int new_map(struct map **made, const paddock_map *request)
     if (!memory)
         return -ENOMEM;
     struct map *map = (struct map *)(void *)memory;
-    *map = (struct map){.loop = {.range = map_range,
-                                 .arg = map,
-                                 .count = request->count,
-                                 .key = (uintptr_t)request->fn,
-                                 .dispose = dispose_map},
-                        .request = *request,
+    *map = (struct map){.request = *request,
                         .items = memory + items_at,
                         .results = memory + results_at,
                         .made = flags ? memset(memory + made_at, 0, flags) : NULL};
+    loop_init(&map->loop, map_range, map, request->count);
+    map->loop.key = (uintptr_t)request->fn;
+    map->loop.dispose = dispose_map;
     if (request->count)
         memcpy(map->items, request->items, request->count * request->item_size);
     *made = map;

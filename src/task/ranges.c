@@ -7,6 +7,7 @@
 #include "task/finish.h"
 
 #define RANGE_TIME (25 * MICROSECOND)
+#define LEAST_TIME MICROSECOND
 #define SLICE (100 * MICROSECOND)
 
 static bool should_stop(struct loop *loop)
@@ -32,8 +33,8 @@ void ranges_prepare(struct loop *loop)
     loop->width = (unsigned)smaller(width, loop->width ? loop->width : width);
 }
 
-/* Ranges shrink toward the end, so that the participants finish together. */
-static bool claim(struct loop *loop, size_t stride, size_t *begin, size_t *end)
+/* Ranges shrink toward the end, so that the participants finish together, but not below `least`. */
+static bool claim(struct loop *loop, size_t stride, size_t least, size_t *begin, size_t *end)
 {
     size_t unit = loop->grain ? loop->grain : 1;
     *begin = load_relaxed(&loop->next);
@@ -41,7 +42,8 @@ static bool claim(struct loop *loop, size_t stride, size_t *begin, size_t *end)
         size_t left = loop->count - *begin;
         if (!left)
             return false;
-        size_t size = (size_t)smaller(stride, loop->width > 1 ? left / 2 / loop->width : left);
+        size_t size =
+            (size_t)smaller(stride, larger(least, loop->width > 1 ? left / 2 / loop->width : left));
         *end = *begin + (size_t)smaller(larger(size / unit, 1) * unit, left);
     } while (!atomic_compare_exchange_weak(&loop->next, begin, *end));
     return true;
@@ -83,6 +85,7 @@ static void dismiss(struct loop *loop)
 bool ranges_run(struct loop *loop, struct participant *participant)
 {
     size_t stride = load_relaxed(&loop->stride);
+    size_t least = 1;
     uint64_t accounted_at = 0;
     uint64_t start = 0;
     size_t begin = 0;
@@ -99,11 +102,13 @@ bool ranges_run(struct loop *loop, struct participant *participant)
             return true;
         }
         start = start ? start : clock_now();
-        if (!claim(loop, stride, &begin, &end) ||
+        if (!claim(loop, stride, least, &begin, &end) ||
             !ranges_call(loop, begin, end, participant->index))
             break;
         uint64_t now = clock_now();
         stride = next_stride(end - begin, now - start);
+        least = (size_t)(smaller(end - begin, UINT32_MAX) * LEAST_TIME /
+                         larger(now - start, LEAST_TIME / 32));
         participant->items += end - begin;
         participant->elapsed += now - start;
         bool paced = participant->paced && pacing_is_on(loop->group);
