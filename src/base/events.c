@@ -8,6 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { STAGES = 64, STAGE_EVENTS = 32 };
+
+/* Spares workers the buffer's lock, which all of them would otherwise take after every job. A
+ * stage's lock is taken before the buffer's. */
+struct events_stage {
+    OWN_LINE struct lock lock;
+    size_t count;
+    struct event events[STAGE_EVENTS];
+};
+
 void events_init(struct events *events)
 {
     *events = (struct events){.naming = PTHREAD_MUTEX_INITIALIZER};
@@ -29,13 +39,32 @@ void events_destroy(struct events *events)
     destroy_texts(&events->labels);
     destroy_texts(&events->names);
     free(events->ring);
+    free(load_relaxed(&events->stages));
+}
+
+static bool make_stages(struct events *events)
+{
+    if (atomic_load(&events->stages))
+        return true;
+    struct events_stage *none = NULL;
+    struct events_stage *stages =
+        aligned_alloc(_Alignof(struct events_stage), STAGES * sizeof *stages);
+    if (!stages)
+        return false;
+    memset(stages, 0, STAGES * sizeof *stages);
+    if (!atomic_compare_exchange_strong(&events->stages, &none, stages))
+        free(stages);
+    return true;
 }
 
 int events_switch(struct events *events, bool on, size_t capacity)
 {
+    if (capacity > PTRDIFF_MAX / sizeof(struct event) || (on && !make_stages(events)))
+        return -ENOMEM;
     struct event *ring = capacity ? calloc(capacity, sizeof *ring) : NULL;
     if (capacity && !ring)
         return -ENOMEM;
+    events_collect(events); /* the labels' totals outlast the epoch */
     lock_take(&events->lock);
     struct event *old = events->ring;
     events->ring = ring;
@@ -55,10 +84,11 @@ static size_t wrapped(const struct events *events, size_t position)
     return position < events->capacity ? position : position - events->capacity;
 }
 
-void events_add(struct events *events, const struct event *added, size_t count)
+/* Under the stage's lock. */
+static void empty_stage(struct events *events, struct events_stage *stage)
 {
     lock_take(&events->lock);
-    for (const struct event *event = added; event < added + count; event++) {
+    for (const struct event *event = stage->events; event < stage->events + stage->count; event++) {
         if (!load_relaxed(&events->on) || event->start < events->epoch_start)
             continue;
         if (event->kind == PADDOCK_EVENT_RUN && event->label - 1U < events->labels.count) {
@@ -71,6 +101,32 @@ void events_add(struct events *events, const struct event *added, size_t count)
             events->ring[wrapped(events, events->first + events->held++)] = *event;
     }
     lock_give(&events->lock);
+    stage->count = 0;
+}
+
+void events_add(struct events *events, const struct event *added, size_t count)
+{
+    struct events_stage *stages = load_acquire(&events->stages); /* pairs with make_stages() */
+    if (!stages)
+        return;
+    struct events_stage *stage = &stages[(added->worker + 1) % STAGES];
+    lock_take(&stage->lock);
+    if (stage->count + count > STAGE_EVENTS)
+        empty_stage(events, stage);
+    for (size_t each = 0; each < count; each++)
+        stage->events[stage->count++] = added[each];
+    lock_give(&stage->lock);
+}
+
+void events_collect(struct events *events)
+{
+    struct events_stage *stages = atomic_load(&events->stages);
+    for (size_t each = 0; stages && each < STAGES; each++) {
+        lock_take(&stages[each].lock);
+        if (stages[each].count)
+            empty_stage(events, &stages[each]);
+        lock_give(&stages[each].lock);
+    }
 }
 
 size_t events_take(struct events *events, struct event *taken, size_t most)
@@ -87,6 +143,7 @@ size_t events_take(struct events *events, struct event *taken, size_t most)
 
 paddock_profile_state events_state(struct events *events)
 {
+    events_collect(events);
     lock_take(&events->lock);
     paddock_profile_state state = {.on = load_relaxed(&events->on),
                                    .epoch = events->epoch,

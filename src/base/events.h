@@ -35,6 +35,7 @@ struct events {
     /* Read for every job. */
     atomic_bool on;
     _Atomic uint64_t frame;
+    _Atomic(struct events_stage *) stages; /* from the first switch on until events_destroy() */
 
     OWN_LINE struct lock lock; /* guards the rest */
     struct event *ring;
@@ -55,12 +56,17 @@ static inline bool events_are_on(const struct events *events)
 /* Discards the events and starts a new epoch. Returns 0 or -ENOMEM. */
 int events_switch(struct events *events, bool on, size_t capacity);
 
-/* Keeps those that fit, counts the others, and ignores any that began before this epoch. */
+/* Adds one or two events of one thread. They wait on a stage until it is full or is collected. The
+ * buffer then keeps those that fit, counts the others, and ignores any from before this epoch. */
 void events_add(struct events *events, const struct event *added, size_t count);
 
-/* Moves out the oldest events, and returns how many. */
+/* Brings the buffer and the labels' totals up to date with every event added so far. */
+void events_collect(struct events *events);
+
+/* Moves out the oldest collected events, and returns how many. */
 size_t events_take(struct events *events, struct event *taken, size_t most);
 
+/* Collects first. */
 paddock_profile_state events_state(struct events *events);
 
 /* Returns the text's number, or -ENOSPC or -ENOMEM. */

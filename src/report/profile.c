@@ -38,6 +38,7 @@ int paddock_profile_labels(paddock_pool *pool, paddock_label_status *labels, siz
     int code = capacity && !labels ? -EINVAL : pool_check(pool);
     if (code)
         return code;
+    events_collect(events_of(pool));
     for (size_t count = 0;; count++) {
         paddock_label_status status =
             events_text(events_of(pool), &events_of(pool)->labels, count + 1);
