@@ -133,13 +133,17 @@ static double shared_time(const struct run *run, double *of_one_worker)
 
 /* A group can use no more of the shared workers' time than its load asks for and its cap allows,
  * less what its dedicated workers have seen to. */
-static double usable_time(const struct run_group *group, double of_one_worker)
+static double usable_time(const struct run_group *group, unsigned workers, double of_one_worker)
 {
     const struct tally *tally = &group->tally;
     if (!group->policy.shared)
         return 0;
+    double places = (double)group->policy.concurrency - group->policy.dedicated;
+    if (group->backlogged && places >= workers)
+        return INFINITY;
+    /* Under a tight cap, shared and dedicated workers race for the places. */
     if (group->backlogged)
-        return fmax(0, (double)group->policy.concurrency - group->policy.dedicated) * of_one_worker;
+        return fmax(places * of_one_worker, (double)tally->shared_busy);
     double accepted = (double)(group->offered - group->rejected);
     return (accepted - (double)(tally->jobs - tally->shared_jobs)) * mean_job_time(tally);
 }
@@ -155,7 +159,7 @@ static struct share *work_out_shares(const struct run *run)
         const struct run_group *group = &run->groups[i];
         claims[i].weight = (double)group->policy.weight * (group->policy.priority + 1) *
                            (by_time ? 1 : mean_job_time(&group->tally));
-        claims[i].most = usable_time(group, of_one_worker);
+        claims[i].most = usable_time(group, run->summary.workers, of_one_worker);
     }
     tally_divide(claims, run->group_count, total);
 

@@ -40,6 +40,9 @@ check "jobs that meet a limit are counted" \
 
 put none.ini '[pool]' 'workers = none'
 check "a pool with no workers is pumped" rehearses '.groups.default.jobs >= 100' none.ini
+put mixed.ini '[pool]' 'workers = none' '[group a]' 'dedicated = 1' '[group b]'
+check "a group with dedicated workers still earns its share of the others" \
+    rehearses '.groups.a.intended_share == .groups.b.intended_share' mixed.ini
 put own.ini '[group own]' 'dedicated = 1' 'shared = no'
 check "jobs on dedicated workers are no part of a share" \
     rehearses '.groups.own | .jobs >= 100 and .actual_share == 0' own.ini
