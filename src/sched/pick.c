@@ -13,7 +13,10 @@
  * trickle of work does not write to the pool's ready bits. */
 enum { PATIENCE = 256 };
 
-#define RECENT MILLISECOND
+/* How long after the start of its turn a worker in place is counted on to serve a group. Without
+ * the second bound, one job that blocks would starve its group while there is any other work. */
+#define RECENT MILLISECOND         /* if the turn is in another group */
+#define OVERDUE (20 * MILLISECOND) /* if it is in that group */
 
 struct standing {
     int64_t credit;
@@ -66,7 +69,7 @@ static enum verdict weigh_move(const struct worker *worker, paddock_group *group
             return LEAVE;
         }
         if (since && other_cpus && load_relaxed(&other->binding.cpus_id) == cpus_id &&
-            (load_relaxed(&other->group) == group || since + RECENT > worker->now))
+            since + (load_relaxed(&other->group) == group ? OVERDUE : RECENT) > worker->now)
             verdict = SERVE_IF_IDLE;
     }
     return verdict;
