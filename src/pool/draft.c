@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "config/settings.h"
+#include "config/text.h"
 #include "pool/members.h"
 #include "pool/probe.h"
 
@@ -154,8 +155,9 @@ static int plan_one(struct draft *draft, paddock_pool *pool, struct draft_group 
     if (code || plan->node < 0 || probe_nodes(pool, (unsigned)plan->node))
         return code;
     plan->node = -1;
-    (void)snprintf(plan->policy.fallback, sizeof plan->policy.fallback,
-                   "memory: the kernel does not let this process set a memory policy");
+    text_append(plan->policy.fallback, sizeof plan->policy.fallback,
+                "%smemory: the kernel does not let this process set a memory policy",
+                *plan->policy.fallback ? "; " : "");
     if (settings->strength != PADDOCK_REQUIRED)
         return 0;
     plan->policy.cpus = (paddock_cpuset){0};
