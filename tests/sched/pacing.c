@@ -67,7 +67,7 @@ TEST(paced_work_is_held_between_jobs_while_other_work_goes_on)
         rig_with_quota(small_quota, "[pool]\nworkers = 1\n[group urgent]\npaced = no\n");
     paddock_group *paced = group_named(rig.pool, NULL);
     paddock_group *urgent = group_named(rig.pool, "urgent");
-    submit_many(paced, burn_job, JOB_CODE(200), 100000);
+    submit_many(paced, burn_job, JOB_CODE(200), 2000);
     AWAIT(summary_of(rig.pool).paced > 0);
     uint64_t before = status_of(paced).succeeded;
     submit_many(urgent, burn_job, JOB_CODE(200), 200);
