@@ -37,7 +37,7 @@ void futex_relax(void)
 #endif
 }
 
-void futex_backoff(unsigned *round)
+NOT_INLINED void futex_backoff(unsigned *round)
 {
     if (++*round < SPIN_ROUNDS)
         futex_relax();

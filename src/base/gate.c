@@ -109,7 +109,8 @@ static struct gate *charge(struct gate *gate, const struct gate *passed, uint64_
     return NULL;
 }
 
-int gate_admit(struct gate *gate, const struct gate *passed, uint64_t count, struct lock *lock)
+NOT_INLINED int gate_admit(struct gate *gate, const struct gate *passed, uint64_t count,
+                           struct lock *lock)
 {
     for (bool covered = true;;) {
         unsigned flags = gate_flags_within(gate, passed);
@@ -126,7 +127,7 @@ int gate_admit(struct gate *gate, const struct gate *passed, uint64_t count, str
     }
 }
 
-void gate_keep_failure(struct gate *gate, int code)
+NOT_INLINED void gate_keep_failure(struct gate *gate, int code)
 {
     lock_take(&gate->lock);
     if (!gate->failure) {
@@ -176,7 +177,7 @@ struct gate_listener gate_listener_for(struct parker *parker)
     return (struct gate_listener){.wake = wake_parker, .target = parker};
 }
 
-void gate_signal(struct gate *gate, unsigned news)
+NOT_INLINED void gate_signal(struct gate *gate, unsigned news)
 {
     for (; gate; gate = load_relaxed(&gate->outer)) {
         if (!(atomic_load(&gate->flags) & news))

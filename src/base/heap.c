@@ -185,26 +185,48 @@ static INLINED void give_cached(struct heap *heap, struct heap_cache *cache, voi
     }
 }
 
-static struct heap_stripe *lock_stripe(struct heap *heap)
+static INLINED struct heap_stripe *own_stripe(struct heap *heap, uintptr_t self)
 {
-    struct heap_stripe *stripe = &heap->stripes[(scatter(pthread_self()) >> 32) % HEAP_STRIPES];
+    return &heap->stripes[(scatter(self) >> 32) % HEAP_STRIPES];
+}
+
+static INLINED struct heap_cache *open_stripe(struct heap_stripe *stripe, uintptr_t self)
+{
+    uintptr_t keeper = load_acquire(&stripe->keeper);
+    if (LIKELY(keeper == self) ||
+        (!keeper && atomic_compare_exchange_strong(&stripe->keeper, &keeper, self)))
+        return &stripe->kept;
     lock_take(&stripe->lock);
-    return stripe;
+    return &stripe->shared;
+}
+
+/* A later thread may be given the keeper's id, and then carries on from this release. */
+static INLINED void close_stripe(struct heap_stripe *stripe, const struct heap_cache *cache,
+                                 uintptr_t self)
+{
+    if (cache == &stripe->kept)
+        store_release(&stripe->keeper, self);
+    else
+        lock_give(&stripe->lock);
 }
 
 static NOT_INLINED void *take_striped(struct heap *heap, uint64_t *serial)
 {
-    struct heap_stripe *stripe = lock_stripe(heap);
-    void *cell = take_cached(heap, &stripe->cache, serial);
-    lock_give(&stripe->lock);
+    uintptr_t self = pthread_self();
+    struct heap_stripe *stripe = own_stripe(heap, self);
+    struct heap_cache *cache = open_stripe(stripe, self);
+    void *cell = take_cached(heap, cache, serial);
+    close_stripe(stripe, cache, self);
     return cell;
 }
 
 static NOT_INLINED void give_striped(struct heap *heap, void *cell)
 {
-    struct heap_stripe *stripe = lock_stripe(heap);
-    give_cached(heap, &stripe->cache, cell);
-    lock_give(&stripe->lock);
+    uintptr_t self = pthread_self();
+    struct heap_stripe *stripe = own_stripe(heap, self);
+    struct heap_cache *cache = open_stripe(stripe, self);
+    give_cached(heap, cache, cell);
+    close_stripe(stripe, cache, self);
 }
 
 void *heap_take(struct heap *heap, struct heap_cache *cache, uint64_t *serial)
@@ -220,13 +242,13 @@ void heap_give(struct heap *heap, struct heap_cache *cache, void *cell)
         give_striped(heap, cell);
 }
 
-void *heap_take_block(struct heap *heap)
+NOT_INLINED void *heap_take_block(struct heap *heap)
 {
     struct heap_cache cache = {0};
     return refill(heap, &cache) ? cell_at(heap, cache.source, 0) : NULL;
 }
 
-void heap_give_block(struct heap *heap, void *cell)
+NOT_INLINED void heap_give_block(struct heap *heap, void *cell)
 {
     hand_back(heap, heap_block_of(cell), 1);
 }

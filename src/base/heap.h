@@ -45,10 +45,13 @@ struct heap {
     _Atomic(struct heap_region *) regions;
     _Atomic uint64_t serial;
 
-    /* For threads without a cache of their own. */
+    /* For threads that bring no cache. The first to use a stripe keeps one of its caches for good,
+     * and needs no lock; the others share the second. */
     struct heap_stripe {
+        OWN_LINE _Atomic uintptr_t keeper;
+        struct heap_cache kept;
         OWN_LINE struct lock lock;
-        struct heap_cache cache;
+        struct heap_cache shared;
     } stripes[HEAP_STRIPES];
 };
 

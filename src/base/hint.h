@@ -12,6 +12,8 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NOT_INLINED __attribute__((noinline))
+/* Inlines all that a function calls, across files, except what is marked NOT_INLINED. */
+#define FLATTENED __attribute__((flatten))
 #define INLINED inline __attribute__((always_inline))
 
 #define CONTAINER_OF(pointer, type, member)                                                        \

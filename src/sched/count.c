@@ -66,7 +66,7 @@ uint64_t count_within(struct sched *sched, const struct gate *gate, enum count_k
     return sum;
 }
 
-bool count_is_quiet(paddock_group *group)
+NOT_INLINED bool count_is_quiet(paddock_group *group)
 {
     /* Workers update this word after their last ending, so whoever updates it last sees them all.
      */

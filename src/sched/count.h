@@ -40,7 +40,7 @@ bool count_is_quiet_within(struct sched *sched, const struct gate *gate);
  * have been followed by an atomic update. */
 static inline void count_note_quiet(paddock_group *group)
 {
-    if (UNLIKELY(gate_flags(&group->gate) & GATE_QUIET) && count_is_quiet(group))
+    if (UNLIKELY(sched_group_flags(group) & GATE_QUIET) && count_is_quiet(group))
         gate_signal(&group->gate, GATE_QUIET);
 }
 

@@ -55,7 +55,7 @@ static INLINED bool alert(struct crew *crew, paddock_group *group)
     return needs_waking(idle) ? wake_one(crew, group) : idle != 0;
 }
 
-void crew_announce(paddock_group *group)
+static NOT_INLINED void announce_fully(paddock_group *group)
 {
     struct sched *sched = group->sched;
     bool shared = load_relaxed(&group->shared);
@@ -66,7 +66,7 @@ void crew_announce(paddock_group *group)
     /* Each of these is followed by an announcement when it ends. */
     if (!cap_has_room(group, 0) || pacing_holds(group))
         return;
-    if (UNLIKELY(gate_flags(&group->gate) & GATE_WORK))
+    if (UNLIKELY(sched_group_flags(group) & GATE_WORK))
         gate_signal(&group->gate, GATE_WORK);
     if (atomic_load(&group->watched))
         return;
@@ -74,6 +74,16 @@ void crew_announce(paddock_group *group)
         return;
     if (shared)
         (void)alert(&sched->crew, group);
+}
+
+/* Mostly the group is marked as ready, and no shared worker is there to be woken. */
+void crew_announce(paddock_group *group)
+{
+    struct sched *sched = group->sched;
+    if (UNLIKELY(!(atomic_load(&sched->ready[group->index / 64]) >> group->index % 64 & 1) ||
+                 sched_group_flags(group) & GATE_WORK || load_relaxed(&group->dedicated) ||
+                 (needs_waking(atomic_load(&sched->crew.idle)) && !atomic_load(&group->watched))))
+        announce_fully(group);
 }
 
 void crew_announce_all(struct sched *sched)
@@ -102,7 +112,7 @@ static void announce_ready(struct sched *sched)
     }
 }
 
-void crew_stop_searching(struct worker *worker)
+NOT_INLINED void crew_stop_searching(struct worker *worker)
 {
     worker->searching = false;
     unsigned idle = atomic_fetch_sub(&worker->crew->idle, CREW_SEARCHER) - CREW_SEARCHER;

@@ -90,7 +90,7 @@ static bool grow_seats(struct worker *worker, unsigned capacity)
     return true;
 }
 
-struct seat *group_new_seat(paddock_group *group, struct worker *worker)
+NOT_INLINED struct seat *group_new_seat(paddock_group *group, struct worker *worker)
 {
     if (group->index >= worker->seat_capacity && !grow_seats(worker, 2 * group->index + 4))
         return &group->commons;

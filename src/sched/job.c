@@ -34,7 +34,7 @@ static NOT_INLINED void end_badly(struct frame *frame, paddock_job job,
 
 static INLINED void run_plain(struct frame *frame, paddock_job job, uint64_t ready)
 {
-    if (UNLIKELY(gate_flags(&frame->group->gate) & GATE_CANCELLED)) {
+    if (UNLIKELY(sched_group_flags(frame->group) & GATE_CANCELLED)) {
         end_badly(frame, job, PADDOCK_CANCELLED, 0);
     } else if (UNLIKELY(!placement_enter(frame, PADDOCK_COST_ANY))) {
         end_badly(frame, job, PADDOCK_REFUSED, 0);

@@ -13,12 +13,12 @@ static void count_delay(struct group_tallies *tallies, uint64_t delay)
     atomic_fetch_add(&tallies->delay_sum, delay);
 }
 
-struct measure measure_take(paddock_group *group, uint64_t ready)
+NOT_INLINED struct measure measure_take(paddock_group *group, uint64_t ready)
 {
     uint64_t now = clock_now();
     bool profiled = events_are_on(&group->sched->events);
     /* The profiler times every job, but the histogram stays a sample. */
-    if (ready && (!profiled || (scatter(now) >> 32) % SUBMIT_SAMPLE_PERIOD == 0))
+    if (ready && (!profiled || submit_is_sampled(now)))
         count_delay(&group->tallies, now - smaller(ready, now));
     return (struct measure){smaller(ready, now), profiled ? now : 0};
 }
@@ -66,7 +66,7 @@ static struct event event_until_now(struct sched *sched, const struct frame *fra
     return event;
 }
 
-void measure_record(const struct frame *frame, struct measure measure)
+NOT_INLINED void measure_record(const struct frame *frame, struct measure measure)
 {
     struct event events[2];
     events[1] = event_until_now(frame->sched, frame, PADDOCK_EVENT_RUN, measure.start);
@@ -78,8 +78,8 @@ void measure_record(const struct frame *frame, struct measure measure)
     events_add(&frame->sched->events, measure.ready ? events : events + 1, measure.ready ? 2 : 1);
 }
 
-void measure_record_span(struct sched *sched, enum paddock_event_kind kind, uint64_t start,
-                         paddock_label label)
+NOT_INLINED void measure_record_span(struct sched *sched, enum paddock_event_kind kind,
+                                     uint64_t start, paddock_label label)
 {
     const struct frame *frame = frame_current;
     struct event event =

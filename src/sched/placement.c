@@ -265,7 +265,7 @@ static NOT_INLINED bool rebind(struct frame *frame, enum paddock_cost cost)
     return !code || !(wanted.id & PLACEMENT_REQUIRED);
 }
 
-bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost)
+NOT_INLINED bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost)
 {
     const struct binding *binding = frame->binding;
     uint64_t id = id_for(frame->group, cost);

@@ -22,7 +22,7 @@ static struct segment *new_segment(struct heap *segments, struct segment *previo
     return segment;
 }
 
-bool queue_extend(struct queue *queue, struct heap *segments, size_t count)
+NOT_INLINED bool queue_extend(struct queue *queue, struct heap *segments, size_t count)
 {
     if (!queue->last) {
         queue->last = new_segment(segments, NULL);
@@ -43,6 +43,17 @@ bool queue_extend(struct queue *queue, struct heap *segments, size_t count)
         end = end->next;
     }
     return true;
+}
+
+void queue_push_all(struct queue *queue, const struct entry *entries, size_t count)
+{
+    for (size_t pushed = 0, run; pushed < count; pushed += run) {
+        struct entry *slot = queue_next_slot(queue);
+        run = (size_t)smaller(count - pushed, queue->room);
+        memcpy(slot, entries + pushed, run * sizeof *slot);
+        queue->room -= (unsigned)run;
+    }
+    add_alone(&queue->tail, count);
 }
 
 /* Under the take lock: how many entries there are, if fewer than `wanted` were known of. */
@@ -72,26 +83,35 @@ static INLINED void advance(struct queue *queue, size_t count)
     add_alone(&queue->head, count);
 }
 
+bool queue_take_one(struct queue *queue, struct heap *segments, struct entry *entry)
+{
+    lock_take(&queue->take_lock);
+    bool found = available(queue, 1);
+    if (LIKELY(found)) {
+        *entry = *oldest(queue, segments);
+        advance(queue, 1);
+    }
+    lock_give(&queue->take_lock);
+    return found;
+}
+
 size_t queue_take(struct queue *queue, struct heap *segments, struct entry *entries, size_t most)
 {
     lock_take(&queue->take_lock);
     size_t count = (size_t)smaller(available(queue, most), most);
-    if (count == 1) {
-        *entries = *oldest(queue, segments);
-        advance(queue, 1);
-    } else {
-        for (size_t taken = 0, run; taken < count; taken += run) {
-            const struct entry *from = oldest(queue, segments);
-            run = (size_t)smaller(count - taken, QUEUE_SEGMENT_ENTRIES - queue->used);
-            memcpy(entries + taken, from, run * sizeof *from);
-            advance(queue, run);
-        }
+
+    for (size_t taken = 0, run; taken < count; taken += run) {
+        const struct entry *from = oldest(queue, segments);
+        run = (size_t)smaller(count - taken, QUEUE_SEGMENT_ENTRIES - queue->used);
+        memcpy(entries + taken, from, run * sizeof *from);
+        advance(queue, run);
     }
     lock_give(&queue->take_lock);
     return count;
 }
 
-void queue_drop_oldest(struct queue *queue, struct heap *segments, queue_test_fn *is_dead)
+NOT_INLINED void queue_drop_oldest(struct queue *queue, struct heap *segments,
+                                   queue_test_fn *is_dead)
 {
     if (queue_is_empty(queue))
         return;
@@ -101,7 +121,8 @@ void queue_drop_oldest(struct queue *queue, struct heap *segments, queue_test_fn
     lock_give(&queue->take_lock);
 }
 
-void queue_drop_newest(struct queue *queue, struct heap *segments, queue_test_fn *is_dead)
+NOT_INLINED void queue_drop_newest(struct queue *queue, struct heap *segments,
+                                   queue_test_fn *is_dead)
 {
     if (queue_is_empty(queue))
         return;

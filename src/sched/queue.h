@@ -51,14 +51,22 @@ static inline bool queue_reserve(struct queue *queue, struct heap *segments, siz
     return LIKELY(count <= queue->room) || queue_extend(queue, segments, count);
 }
 
-/* Under the push lock, after queue_reserve(). */
-static inline void queue_push(struct queue *queue, struct entry entry)
+static inline struct entry *queue_next_slot(struct queue *queue)
 {
     if (UNLIKELY(!queue->room)) {
         queue->last = queue->last->next;
         queue->room = QUEUE_SEGMENT_ENTRIES;
     }
-    struct entry *slot = &queue->last->entries[QUEUE_SEGMENT_ENTRIES - queue->room--];
+    return &queue->last->entries[QUEUE_SEGMENT_ENTRIES - queue->room];
+}
+
+/* Both under the push lock, after queue_reserve(). */
+void queue_push_all(struct queue *queue, const struct entry *entries, size_t count);
+
+static inline void queue_push(struct queue *queue, struct entry entry)
+{
+    struct entry *slot = queue_next_slot(queue);
+    queue->room--;
     /* A recycled segment is in the cache of the CPU that last read it. */
     prefetch_to_write(slot + (queue->room > 32 ? 32 : 0));
     *slot = entry;
@@ -88,6 +96,8 @@ static inline uint64_t queue_length(const struct queue *queue)
 
 /* Takes up to `most` of the oldest entries, and returns how many. */
 size_t queue_take(struct queue *queue, struct heap *segments, struct entry *entries, size_t most);
+
+bool queue_take_one(struct queue *queue, struct heap *segments, struct entry *entry);
 
 typedef bool queue_test_fn(struct entry entry);
 

@@ -280,6 +280,13 @@ static inline bool sched_is_forked(const struct sched *sched)
     return UNLIKELY(!*sched->alive);
 }
 
+/* As gate_flags(). A group's outer gate is its context's or the pool's, so no loop is needed. */
+static inline unsigned sched_group_flags(const paddock_group *group)
+{
+    return atomic_load(&group->gate.flags) | atomic_load(&load_relaxed(&group->gate.outer)->flags) |
+           atomic_load(&group->sched->gate.flags);
+}
+
 static inline paddock_group *sched_group(const struct sched *sched, unsigned index)
 {
     return load_acquire(&sched->groups[index]);

@@ -13,7 +13,8 @@
 
 #define SHORT_JOB 500             /* nanoseconds; one worker keeps up with a submitter of these */
 #define LINGER (8 * MICROSECOND)  /* the longest that a stream is left to gather */
-#define DOZE (100 * MICROSECOND)  /* the longest that a stream waits for a second worker */
+#define DOZE (100 * MICROSECOND)  /* how long a stream may wait for a second worker, */
+#define LONGEST_DOZE (4 * DOZE)   /* and once it has lasted */
 #define KNOCK (200 * MICROSECOND) /* lets an event loop take a place that it has asked for */
 
 static bool is_serving(const struct worker *worker)
@@ -60,7 +61,8 @@ static bool enter(struct worker *worker, paddock_group *group)
 }
 
 /* Returns how many jobs ran. */
-static unsigned run_jobs(struct worker *worker, struct frame *frame, unsigned most)
+static FLATTENED NOT_INLINED unsigned run_jobs(struct worker *worker, struct frame *frame,
+                                               unsigned most)
 {
     uint64_t tick = 0;
     unsigned ran = 0;
@@ -160,7 +162,7 @@ static void linger(struct worker *worker, const paddock_group *group)
 {
     worker->linger = smaller(2 * worker->linger + LINGER / 8, LINGER);
     uint64_t until = worker->now + worker->linger;
-    for (; worker->now < until && !(gate_flags(&group->gate) & GATE_QUIET);
+    for (; worker->now < until && !(sched_group_flags(group) & GATE_QUIET);
          worker->now = clock_now())
         futex_relax();
 }
@@ -212,7 +214,8 @@ static bool doze(struct worker *worker)
     paddock_group *group = load_relaxed(&worker->woken_for);
     if (!group || !is_streamed(group, worker) || atomic_exchange(&group->watched, true))
         return false;
-    while (crew_sleep(worker, has_other_work, worker->now + DOZE)) {
+    for (uint64_t nap = DOZE; crew_sleep(worker, has_other_work, worker->now + nap);
+         nap = smaller(nap + DOZE / 4, LONGEST_DOZE)) {
         worker->now = clock_now();
         if (!is_streamed(group, worker))
             break;
@@ -243,7 +246,7 @@ static paddock_group *spin(struct worker *worker, uint64_t limit)
 }
 
 /* Returns when there may be work, with the group if it is known. */
-static paddock_group *idle(struct worker *worker)
+static paddock_group *idle(struct worker *worker, bool after_turn)
 {
     struct sched *sched = worker->sched;
     uint64_t limit = load_relaxed(&sched->spin_limit);
@@ -251,9 +254,9 @@ static paddock_group *idle(struct worker *worker)
     uint64_t start = worker->now;
     if (limit && doze(worker))
         return NULL;
-    /* A searcher that spins would keep a CPU from those with work, if there were too many. */
+    /* Too many spinners would keep the CPUs from those with work. */
     bool spins = limit && spin_pays(&worker->spin) &&
-                 crew_searchers(worker->crew) <= (load_relaxed(&sched->cpu_count) + 1) / 2;
+                 crew_searchers(worker->crew) <= (after_turn ? load_relaxed(&sched->cpu_count) : 1);
     paddock_group *group = spins ? spin(worker, limit) : NULL;
     if (group)
         return group;
@@ -289,9 +292,10 @@ void serve(struct worker *worker)
     while (!should_leave(worker)) {
         paddock_group *group = pick(worker, false);
         if (!group) {
+            bool after_turn = load_relaxed(&worker->since);
             turn_idle(worker);
             uint64_t start = measure_begin_span(worker->sched);
-            group = idle(worker);
+            group = idle(worker, after_turn);
             measure_end_span(worker->sched, PADDOCK_EVENT_IDLE, start, 0);
         }
         if (group && enter(worker, group))

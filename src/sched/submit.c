@@ -54,14 +54,14 @@ static INLINED int submit_jobs(paddock_group *group, const paddock_job *jobs, si
     return 0;
 }
 
-int paddock_submit(paddock_group *group, paddock_fn *fn, void *arg)
+FLATTENED int paddock_submit(paddock_group *group, paddock_fn *fn, void *arg)
 {
     if (UNLIKELY(!group || !fn))
         return -EINVAL;
     return submit_jobs(group, &(paddock_job){fn, arg}, 1);
 }
 
-int paddock_submit_batch(paddock_group *group, const paddock_job *jobs, size_t count)
+FLATTENED int paddock_submit_batch(paddock_group *group, const paddock_job *jobs, size_t count)
 {
     if (!group || (count && !jobs))
         return -EINVAL;
@@ -79,8 +79,8 @@ static struct submission begin_at_level(paddock_group *group, enum paddock_urgen
     return (struct submission){.group = group, .queue = &group->queues[urgency]};
 }
 
-void submit_item(paddock_group *group, struct frame *frame, enum paddock_urgency urgency,
-                 struct entry entry)
+NOT_INLINED void submit_item(paddock_group *group, struct frame *frame,
+                             enum paddock_urgency urgency, struct entry entry)
 {
     struct submission submission =
         urgency == PADDOCK_NORMAL ? submit_begin(group, frame) : begin_at_level(group, urgency);

@@ -7,6 +7,12 @@
 /* The delay of one job in so many is measured. A prime does not fall in step with a workload. */
 #define SUBMIT_SAMPLE_PERIOD 127
 
+/* Picks about as many of a run of serial numbers, starting with 0. */
+static inline bool submit_is_sampled(uint64_t serial)
+{
+    return scatter(serial) < UINT64_MAX / SUBMIT_SAMPLE_PERIOD;
+}
+
 /* A locked queue, between submit_begin() and submit_end(). */
 struct submission {
     paddock_group *group;
@@ -45,10 +51,9 @@ static INLINED struct submission submit_begin(paddock_group *group, struct frame
 static INLINED int submit_admit(const struct submission *submission, const struct gate *passed,
                                 size_t count)
 {
-    struct gate *gate = &submission->group->gate;
-    if (LIKELY(!(gate_flags(gate) & (GATE_CLOSED | GATE_LIMITED | GATE_LOST))))
+    if (LIKELY(!(sched_group_flags(submission->group) & (GATE_CLOSED | GATE_LIMITED | GATE_LOST))))
         return 0;
-    return gate_admit(gate, passed, count, &submission->queue->push_lock);
+    return gate_admit(&submission->group->gate, passed, count, &submission->queue->push_lock);
 }
 
 static INLINED bool submit_reserve(const struct submission *submission, size_t count)

@@ -10,7 +10,7 @@
 
 static bool take_one(paddock_group *group, struct queue *queue, struct entry *entry)
 {
-    return !queue_is_empty(queue) && queue_take(queue, &group->sched->segments, entry, 1);
+    return !queue_is_empty(queue) && queue_take_one(queue, &group->sched->segments, entry);
 }
 
 /* Takes up to `most` entries, and moves all but the first to the seat's empty lane. */
@@ -19,7 +19,7 @@ static size_t draw(paddock_group *group, struct seat *seat, struct queue *from, 
 {
     struct heap *segments = &group->sched->segments;
     if (most <= 1 || !queue_reserve(&seat->lane, segments, most))
-        return queue_take(from, segments, entry, 1);
+        return queue_take_one(from, segments, entry);
     struct entry entries[SHARE_MOST_JOBS];
     size_t count = queue_take(from, segments, entries, most);
     if (count)
@@ -27,8 +27,7 @@ static size_t draw(paddock_group *group, struct seat *seat, struct queue *from, 
     if (count > 1) {
         lock_take(&seat->lane.push_lock);
         submit_open_lane(group, seat);
-        for (size_t index = 1; index < count; index++)
-            queue_push(&seat->lane, entries[index]);
+        queue_push_all(&seat->lane, entries + 1, count - 1);
         lock_give(&seat->lane.push_lock);
         /* They were out of sight for a moment, so someone may have gone to sleep. */
         crew_announce(group);

@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LEAST_STACK ((size_t)2 * 1024 * 1024)
@@ -61,6 +62,24 @@ static void fail(struct launch *launch, const paddock_error *error)
     lock_give(&launch->lock);
 }
 
+/* From Linux 6.12, a woken thread with a short slice preempts one with a longer slice, instead of
+ * waiting for it to end. Its share of the CPU stays the same. Older kernels ignore the request. */
+static void ask_for_prompt_wakeups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {0}; /* struct sched_attr, which the C library may not declare */
+    if (!syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.slice = 100 * MICROSECOND;
+        (void)syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
 static bool settle_in(const struct start *start)
 {
     struct worker *worker = start->worker;
@@ -69,6 +88,8 @@ static bool settle_in(const struct start *start)
     worker_name(name, worker->index, home != NULL);
     (void)pthread_setname_np(pthread_self(), name);
     atomic_store(&worker->thread, gettid());
+    if (home)
+        ask_for_prompt_wakeups();
     const paddock_cpuset *eligible = start->launch->eligible;
     if (eligible && !placement_has_mask(worker->sched, 0, eligible))
         placement_repair(worker, true);

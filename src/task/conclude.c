@@ -19,7 +19,7 @@ static void hold(struct agenda *agenda, struct task *task)
     agenda->first = task;
 }
 
-void conclude_mark_cancelled(struct agenda *agenda, struct task *task)
+NOT_INLINED void conclude_mark_cancelled(struct agenda *agenda, struct task *task)
 {
     if (task_is(task, TASK_CANCELLED | TASK_DECIDED))
         return;
@@ -71,7 +71,8 @@ void conclude_unblock(struct agenda *agenda, struct task *task)
 }
 
 /* `links` came from a task that is done, and its edges are kept alive by their dependents. */
-static void release_dependents(struct agenda *agenda, struct link *links, bool succeeded)
+static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, struct link *links,
+                                                     bool succeeded)
 {
     struct link *oldest = NULL;
     for (struct link *link = links, *next; link; link = next) {
@@ -113,7 +114,7 @@ static INLINED void decide(struct task *task, bool refused)
     }
     enum paddock_outcome outcome = code ? PADDOCK_FAILED : PADDOCK_OK;
     if (UNLIKELY(task_is(task, TASK_CANCELLED) ||
-                 gate_flags(&task->group->gate) & GATE_CANCELLED)) {
+                 sched_group_flags(task->group) & GATE_CANCELLED)) {
         outcome = PADDOCK_CANCELLED;
         code = task_is(task, TASK_OWN_CODE) ? code : 0;
     } else if (UNLIKELY(refused)) {
@@ -124,9 +125,10 @@ static INLINED void decide(struct task *task, bool refused)
 }
 
 /* A handle receives a failure, and so does a parent or a port. */
-static NOT_INLINED void pass_failure(struct task *task, int code)
+static NOT_INLINED void pass_failure(struct task *task)
 {
-    if (task_is(task, TASK_HANDLE))
+    int code = job_unreceived(task_result(task));
+    if (!code || task_is(task, TASK_HANDLE))
         return;
     if (task->parent) {
         if (!load_relaxed(&task->parent->code))
@@ -164,27 +166,27 @@ static INLINED void unlock_family(struct task *task)
 
 /* With the family locked. The counts change under the lock, so that the place in the limit is free
  * when the outcome is seen, and the outcome can be seen when a wait has returned. */
-static INLINED void publish(struct agenda *agenda, struct task *task)
+static INLINED void publish(struct agenda *agenda, struct task *task, uint64_t state)
 {
     struct frame *frame = agenda->frame;
     paddock_group *group = task->group;
     paddock_scope *scope = task->scope;
-    paddock_result result = task_result(task);
+    enum paddock_outcome outcome = task_outcome_in(state);
     bool inside = frame && frame->group == group;
-    bool counted = !task_is(task, TASK_PIECE);
+    bool counted = !(state & TASK_PIECE);
     if (LIKELY(counted)) {
         struct seat *seat = inside ? frame->seat : &group->commons;
-        if (UNLIKELY(result.outcome != PADDOCK_OK) && job_unreceived(result))
-            pass_failure(task, job_unreceived(result));
-        if (task_is(task, TASK_PARKED))
+        if (UNLIKELY(outcome != PADDOCK_OK))
+            pass_failure(task);
+        if (state & TASK_PARKED)
             count_add(seat, &seat->parked, 1);
         else if (UNLIKELY(task->extra))
             heap_give(&agenda->sched->small, task_small_cache(frame), task->extra);
-        count_ended(seat, result.outcome);
+        count_ended(seat, outcome);
         if (scope)
             scope_count_ended(scope);
     }
-    task_change(task, TASK_PHASE | TASK_HELD, TASK_DONE);
+    store_relaxed(&task->state, (state & ~(uint64_t)(TASK_PHASE | TASK_HELD)) | TASK_DONE);
     struct link *edges = watch_tell(task, WATCH_DONE);
     task->links = NULL;
     if (task->parent)
@@ -195,7 +197,7 @@ static INLINED void publish(struct agenda *agenda, struct task *task)
     if (counted && !inside)
         count_note_quiet(group);
     if (edges)
-        release_dependents(agenda, edges, result.outcome == PADDOCK_OK);
+        release_dependents(agenda, edges, outcome == PADDOCK_OK);
 }
 
 static bool has_user_code(const struct extra *extra)
@@ -251,12 +253,12 @@ static INLINED void conclude(struct agenda *agenda, struct task *task, bool refu
     if (LIKELY(!task_is(task, TASK_DECIDED)))
         decide(task, refused);
     if (LIKELY(!task->extra) || settle_extra(agenda, task, may_run_code))
-        publish(agenda, task);
+        publish(agenda, task, task_state(task));
 }
 
-void conclude_own(struct agenda *agenda, struct task *task, const struct ending *ending)
+static NOT_INLINED void conclude_locked(struct agenda *agenda, struct task *task,
+                                        const struct ending *ending)
 {
-    lock_family(task);
     if (LIKELY(ending)) {
         task_change(task, TASK_PHASE,
                     TASK_RETURNED | (ending->ran ? TASK_RAN : 0) |
@@ -270,6 +272,23 @@ void conclude_own(struct agenda *agenda, struct task *task, const struct ending 
         unlock_family(task);
     else
         conclude(agenda, task, ending && ending->refused, agenda->after_job);
+}
+
+NOT_INLINED void conclude_own(struct agenda *agenda, struct task *task, const struct ending *ending)
+{
+    lock_family(task);
+    conclude_locked(agenda, task, ending);
+}
+
+void conclude_success(struct agenda *agenda, struct task *task)
+{
+    lock_family(task);
+    uint64_t state = task_state(task);
+    if (UNLIKELY(state & (TASK_CANCELLED | TASK_HELD) || task->children || task->extra ||
+                 load_relaxed(&task->code) || sched_group_flags(task->group) & GATE_CANCELLED))
+        conclude_locked(agenda, task, &(struct ending){.ran = true});
+    else
+        publish(agenda, task, state | TASK_RAN | TASK_DECIDED);
 }
 
 /* Takes its edges off the prerequisites that are not done. The others are about to end. */

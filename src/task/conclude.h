@@ -32,6 +32,9 @@ void conclude_unblock(struct agenda *agenda, struct task *task);
  * be empty. If `after_job` is set, the cleanup may run here. */
 void conclude_own(struct agenda *agenda, struct task *task, const struct ending *ending);
 
+/* The same for the usual ending: its function ran and returned 0. */
+void conclude_success(struct agenda *agenda, struct task *task);
+
 void conclude_agenda(struct agenda *agenda);
 
 #endif

@@ -107,8 +107,8 @@ static NOT_INLINED void discard(struct sched *sched, struct caches *caches, stru
     heap_give(&sched->items, &caches->items, task);
 }
 
-static NOT_INLINED bool add_extra(const struct order *order, struct caches *caches,
-                                  struct task *task, bool timed)
+static bool add_extra(const struct order *order, struct caches *caches, struct task *task,
+                      bool timed)
 {
     const paddock_task_options *options = order->options;
     uint64_t serial = 0;
@@ -135,7 +135,7 @@ static INLINED struct task *allocate(const struct order *order, struct caches *c
     struct task *task = new_node(sched, &caches->items, TASK_BLOCKED);
     if (UNLIKELY(!task))
         return NULL;
-    bool timed = task_generation(task) % SUBMIT_SAMPLE_PERIOD == 1 || events_are_on(&sched->events);
+    bool timed = submit_is_sampled(task_generation(task) - 1) || events_are_on(&sched->events);
     bool whole = true;
     if (timed || order->deadline || options->cleanup || options->port || order->loop)
         whole = add_extra(order, caches, task, timed);
@@ -308,9 +308,9 @@ static INLINED int place(const struct order *order, paddock_job job, paddock_tas
     return code;
 }
 
-static NOT_INLINED int place_carefully(const struct order *order, paddock_job job,
-                                       paddock_task *handle)
+static NOT_INLINED int place_carefully(struct order copy, paddock_job job, paddock_task *handle)
 {
+    const struct order *order = &copy;
     struct tasks *tasks = tasks_of(order->group->sched);
     pthread_mutex_lock(&tasks->cycle_lock);
     int code = cycle_check_submission(order->group, order->options, order->parent);
@@ -339,18 +339,18 @@ static INLINED int create(paddock_task *handle, paddock_group *group, paddock_jo
         return code;
     code = place(&order, job, handle, false);
     if (UNLIKELY(code > 0))
-        code = place_carefully(&order, job, handle);
+        code = place_carefully(order, job, handle);
     return UNLIKELY(code) ? submit_rejected(group, 1, code) : 0;
 }
 
-NOT_INLINED int create_task(paddock_task *handle, paddock_group *group, paddock_job job,
-                            const paddock_task_options *options, struct loop *loop)
+FLATTENED NOT_INLINED int create_task(paddock_task *handle, paddock_group *group, paddock_job job,
+                                      const paddock_task_options *options, struct loop *loop)
 {
     return create(handle, group, job, options ? options : &no_options, loop);
 }
 
-int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn, void *arg,
-                        const paddock_task_options *options)
+FLATTENED int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn,
+                                  void *arg, const paddock_task_options *options)
 {
     if (options)
         return create_task(task, group, (paddock_job){fn, arg}, options, NULL);

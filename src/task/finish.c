@@ -16,7 +16,7 @@ static bool is_late(const struct task *task)
 
 static INLINED struct ending call_task(struct frame *frame, struct task *task, paddock_fn *fn)
 {
-    if (UNLIKELY(gate_flags(&frame->group->gate) & GATE_CANCELLED || is_late(task))) {
+    if (UNLIKELY(sched_group_flags(frame->group) & GATE_CANCELLED || is_late(task))) {
         if (task->extra)
             (void)placement_enter(frame, task->cost);
         return (struct ending){.cancelled = true};
@@ -89,7 +89,12 @@ static INLINED void run_claimed(struct frame *frame, struct task *task, paddock_
         run_piece(&agenda, task, fn);
     } else {
         struct ending ending = call_task(frame, task, fn);
-        conclude_own(&agenda, task, &ending);
+        if (LIKELY(ending.ran && !ending.code))
+            conclude_success(&agenda, task);
+        else
+            conclude_own(
+                &agenda, task,
+                &(struct ending){ending.ran, ending.refused, ending.cancelled, ending.code});
     }
     conclude_agenda(&agenda);
 }
@@ -102,7 +107,7 @@ static INLINED void run_and_prune(struct frame *frame, struct task *task)
     run_claimed(frame, task, fn);
 }
 
-void finish_run(struct frame *frame, struct task *task)
+NOT_INLINED void finish_run(struct frame *frame, struct task *task)
 {
     run_and_prune(frame, task);
 }
@@ -115,7 +120,7 @@ void finish_run_nested(struct frame *frame, struct task *task)
     frame_pop(&nested);
 }
 
-bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket)
+FLATTENED bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket)
 {
     struct task *task = task_of(item);
     if (UNLIKELY(ticket == ENTRY_SPILLED)) {
@@ -155,14 +160,14 @@ bool finish_entry_is_dead(struct entry entry)
            (phase != TASK_READY && phase != TASK_CLEANUP_DUE);
 }
 
-void finish_make_ready(struct task *task, struct frame *frame)
+NOT_INLINED void finish_make_ready(struct task *task, struct frame *frame)
 {
     struct agenda agenda = {.sched = task->group->sched, .frame = frame};
     conclude_unblock(&agenda, task);
     conclude_agenda(&agenda);
 }
 
-void finish_cancel(struct task *task, struct frame *frame)
+NOT_INLINED void finish_cancel(struct task *task, struct frame *frame)
 {
     if (task_is(task, TASK_CANCELLED | TASK_DECIDED)) {
         task_unlock(task);
@@ -196,7 +201,7 @@ void finish_dismiss_pieces(struct task *task, struct frame *frame)
     }
 }
 
-void finish_return(struct task *piece, struct frame *frame)
+NOT_INLINED void finish_return(struct task *piece, struct frame *frame)
 {
     struct agenda agenda = {.sched = piece->group->sched, .frame = frame};
     conclude_own(&agenda, piece, &(struct ending){.ran = true});
@@ -218,7 +223,7 @@ void finish_cancel_within(struct sched *sched, const struct gate *gate)
         task_scan(sched, cancel_if_within, (void *)gate);
 }
 
-void finish_cancel_if_late(struct task *task)
+NOT_INLINED void finish_cancel_if_late(struct task *task)
 {
     if (!task_is(task, TASK_CANCELLED) && is_late(task)) {
         task_lock(task);

@@ -43,7 +43,7 @@ static inline bool finish_is_cancelled(const paddock_group *group, struct task *
 {
     if (owner && deadline && UNLIKELY(owner->extra))
         finish_cancel_if_late(owner);
-    return gate_flags(&group->gate) & GATE_CANCELLED || (owner && task_is(owner, TASK_CANCELLED));
+    return sched_group_flags(group) & GATE_CANCELLED || (owner && task_is(owner, TASK_CANCELLED));
 }
 
 #endif

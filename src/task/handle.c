@@ -57,7 +57,7 @@ static INLINED int await(paddock_task handle, int64_t timeout, enum wait_manner 
     return (int)task_outcome_in(state);
 }
 
-int paddock_task_wait(paddock_task task, int *code)
+FLATTENED int paddock_task_wait(paddock_task task, int *code)
 {
     paddock_result result = {0};
     int outcome = await(task, PADDOCK_FOREVER, WAIT_PLAINLY, &result);
@@ -78,9 +78,7 @@ int paddock_task_help(paddock_task task, int64_t timeout, paddock_result *result
 
 static INLINED int lock_handle(paddock_task handle, struct sched **sched)
 {
-    uint64_t state = 0;
-    prefetch_to_write(handle.node);
-    int code = task_check(handle, sched, &state);
+    int code = task_find_pool(handle, sched);
     if (UNLIKELY(code))
         return code;
     if (UNLIKELY(!task_lock_if(handle.node, handle.generation)))
@@ -100,11 +98,13 @@ int paddock_task_cancel(paddock_task task)
     return code;
 }
 
-int paddock_task_release(paddock_task task)
+FLATTENED int paddock_task_release(paddock_task task)
 {
     struct sched *sched = NULL;
     int code = lock_handle(task, &sched);
     if (LIKELY(!code)) {
+        /* Handles are mostly released in the order in which they were made. */
+        prefetch_to_write((char *)task.node + 8 * sizeof(struct task) + sizeof(struct item));
         task_change(task.node, TASK_HANDLE, 0);
         task_unlock_or_free(sched, task.node, task_item_cache(frame_in(sched)));
     }

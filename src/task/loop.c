@@ -200,7 +200,8 @@ int loop_submit(paddock_task *task, paddock_group *group, struct loop *loop, voi
     return create_task(task, group, (paddock_job){ranges_start, arg}, options, loop);
 }
 
-int paddock_for(paddock_group *group, size_t count, paddock_range_fn *fn, void *arg, int *code)
+FLATTENED int paddock_for(paddock_group *group, size_t count, paddock_range_fn *fn, void *arg,
+                          int *code)
 {
     if (UNLIKELY(!group || !fn))
         return -EINVAL;

@@ -79,7 +79,7 @@ static void unlock_and_call_owner(paddock_port *port)
     gate_signal(&port->tasks->sched.gate, GATE_NEED);
 }
 
-bool port_aim(struct task *task)
+NOT_INLINED bool port_aim(struct task *task)
 {
     paddock_port *port = task->extra->port;
     lock_take(&port->lock);
@@ -92,7 +92,7 @@ bool port_aim(struct task *task)
     return true;
 }
 
-void port_withdraw(struct task *task)
+NOT_INLINED void port_withdraw(struct task *task)
 {
     paddock_port *port = task->extra->port;
     lock_take(&port->lock);
@@ -196,7 +196,7 @@ struct parcel port_unpack(struct delivery *delivery, struct task_list *outcomes)
     delivery->count++;
     delivery->places++;
     /* Without a limit nobody is counting, and a whole batch can be freed at once. */
-    if (gate_flags(&delivery->group->gate) & GATE_LIMITED)
+    if (sched_group_flags(delivery->group) & GATE_LIMITED)
         free_places(delivery);
     return parcel;
 }

@@ -15,7 +15,8 @@ static bool should_stop(struct loop *loop)
     return load_relaxed(&loop->code) || finish_is_cancelled(loop->group, loop->owner, true);
 }
 
-bool ranges_call_grains(struct loop *loop, size_t begin, size_t end, unsigned participant)
+NOT_INLINED bool ranges_call_grains(struct loop *loop, size_t begin, size_t end,
+                                    unsigned participant)
 {
     for (size_t size; begin < end; begin += size) {
         size = (size_t)smaller(loop->grain, end - begin);
@@ -152,7 +153,7 @@ static bool queue_piece(struct loop *loop, struct frame *frame, int number,
                         frame) != NULL;
 }
 
-bool ranges_recruit(struct loop *loop, struct frame *frame)
+NOT_INLINED bool ranges_recruit(struct loop *loop, struct frame *frame)
 {
     if (load_relaxed(&loop->joined) >= loop->width || load_relaxed(&loop->next) == loop->count)
         return true;

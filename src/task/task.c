@@ -21,6 +21,15 @@ void tasks_destroy(struct tasks *tasks)
     sched_destroy(&tasks->sched);
 }
 
+NOT_INLINED uint64_t task_await_unlocked(const struct task *task, uint64_t generation)
+{
+    for (unsigned round = 0;; futex_backoff(&round)) {
+        uint64_t state = load_acquire(&task->state);
+        if (!(state & TASK_LOCKED) || state >> TASK_GENERATION_SHIFT != generation)
+            return state;
+    }
+}
+
 struct scan {
     void (*visit)(void *data, struct task *task);
     void *data;

@@ -184,16 +184,20 @@ static inline void task_set_phase(struct task *task, enum task_phase phase)
     task_change(task, TASK_PHASE, phase);
 }
 
+/* Returns the state once the node is unlocked or has moved on from `generation`. */
+uint64_t task_await_unlocked(const struct task *task, uint64_t generation);
+
 /* Locks the node unless it has moved on from `generation`. */
 static inline bool task_lock_if(struct task *task, uint64_t generation)
 {
     prefetch_to_write(&task->state);
-    for (unsigned round = 0;; futex_backoff(&round)) {
-        uint64_t state = load_acquire(&task->state);
+    uint64_t state = load_acquire(&task->state);
+    for (;;) {
+        if (UNLIKELY(state & TASK_LOCKED))
+            state = task_await_unlocked(task, generation);
         if (UNLIKELY(state >> TASK_GENERATION_SHIFT != generation))
             return false;
-        if (LIKELY(!(state & TASK_LOCKED)) &&
-            atomic_compare_exchange_weak(&task->state, &state, state | TASK_LOCKED))
+        if (LIKELY(atomic_compare_exchange_weak(&task->state, &state, state | TASK_LOCKED)))
             return true;
     }
 }
@@ -201,7 +205,8 @@ static inline bool task_lock_if(struct task *task, uint64_t generation)
 /* For a node that cannot be freed meanwhile. */
 static inline void task_lock(struct task *task)
 {
-    (void)task_lock_if(task, task_generation(task));
+    while (UNLIKELY(atomic_fetch_or(&task->state, TASK_LOCKED) & TASK_LOCKED))
+        (void)task_await_unlocked(task, task_generation(task));
 }
 
 static inline void task_unlock(struct task *task)
@@ -226,9 +231,8 @@ static inline void task_unlock_or_free(struct sched *sched, struct task *task,
 static inline uint64_t task_settled_state(const struct task *task)
 {
     uint64_t state = load_acquire(&task->state);
-    for (unsigned round = 0; UNLIKELY(state & TASK_LOCKED); state = load_acquire(&task->state))
-        futex_backoff(&round);
-    return state;
+    return UNLIKELY(state & TASK_LOCKED) ? task_await_unlocked(task, state >> TASK_GENERATION_SHIFT)
+                                         : state;
 }
 
 static inline bool task_can_start(const struct task *task)
@@ -284,17 +288,23 @@ static inline void link_remove(struct link *link)
 /* Calls `visit`, with the node locked, for each unfinished task or piece. `visit` unlocks it. */
 void task_scan(struct sched *sched, void (*visit)(void *data, struct task *task), void *data);
 
-/* Checks a handle without locking it, and gives its pool and its settled state.
- * Returns 0, -EINVAL, -ESTALE or -ECHILD. */
-static inline int task_check(paddock_task handle, struct sched **sched, uint64_t *state)
+/* Returns 0, -EINVAL, -ESTALE or -ECHILD. It does not look at the node. */
+static inline int task_find_pool(paddock_task handle, struct sched **sched)
 {
     if (UNLIKELY(!handle.node || !handle.generation))
         return -EINVAL;
     *sched = load_acquire(&heap_block_of(handle.node)->owner);
     if (UNLIKELY(!*sched))
         return -ESTALE;
-    if (sched_is_forked(*sched))
-        return -ECHILD;
+    return sched_is_forked(*sched) ? -ECHILD : 0;
+}
+
+/* As task_find_pool(), and checks the handle without locking it, and gives its settled state. */
+static inline int task_check(paddock_task handle, struct sched **sched, uint64_t *state)
+{
+    int code = task_find_pool(handle, sched);
+    if (UNLIKELY(code))
+        return code;
     *state = task_settled_state(handle.node);
     return *state >> TASK_GENERATION_SHIFT == handle.generation && *state & TASK_HANDLE ? 0
                                                                                         : -ESTALE;

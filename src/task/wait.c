@@ -149,7 +149,8 @@ static bool comes_at_once(struct sched *sched, struct target target)
     return target_is_done(sched, target);
 }
 
-int wait_for(struct tasks *tasks, struct target target, uint64_t deadline, enum wait_manner manner)
+NOT_INLINED int wait_for(struct tasks *tasks, struct target target, uint64_t deadline,
+                         enum wait_manner manner)
 {
     if (target_is_done(&tasks->sched, target))
         return 0;
@@ -188,7 +189,7 @@ int wait_for_gate(struct tasks *tasks, struct gate *gate, int64_t timeout, bool 
     return code ? code : take_failures(&tasks->sched, gate);
 }
 
-bool wait_for_piece(struct task *piece, struct frame *frame)
+NOT_INLINED bool wait_for_piece(struct task *piece, struct frame *frame)
 {
     struct sched *sched = piece->group->sched;
     (void)wait_for(tasks_of(sched), target_for_task(piece), NEVER, WAIT_SURELY);

@@ -25,7 +25,7 @@ static bool is_worth_waking(const struct watch *watch, enum watch_news news)
 }
 
 /* The waiter frees a watch, or returns, only after it has had the task's lock in its turn. */
-struct link *watch_tell_slowly(struct task *task, enum watch_news news)
+NOT_INLINED struct link *watch_tell_slowly(struct task *task, enum watch_news news)
 {
     struct link *link = task->links;
     for (; link && link->is_watch; link = link->next) {
