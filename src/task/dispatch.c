@@ -143,7 +143,7 @@ static NOT_INLINED unsigned run_aimed(paddock_port *port, unsigned most)
 
 static bool is_drained(const paddock_port *port)
 {
-    return atomic_load(&port->references) == 1 && !port_is_closed(port);
+    return !port_has_tasks(port) && !port_is_closed(port);
 }
 
 static void tell_idle_and_final(paddock_port *port)

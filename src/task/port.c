@@ -128,10 +128,10 @@ static paddock_port *next_port(struct tasks *tasks, paddock_port *after,
             found = port;
     }
     if (found)
-        port_ref(found);
+        atomic_fetch_add(&found->references, PORT_VISITOR);
     lock_give(&tasks->lock);
     if (after)
-        port_unref(after, 1);
+        port_unref(after, PORT_VISITOR);
     return found;
 }
 
@@ -288,7 +288,7 @@ int paddock_port_close(paddock_port *port)
     atomic_fetch_sub(&tasks->port_count, 1);
     lock_give(&tasks->lock);
     port_end_delivery(&(struct delivery){.port = port}, &dropped);
-    if (atomic_load(&port->references) > 1)
+    if (port_has_tasks(port))
         task_scan(&tasks->sched, cancel_if_aimed, port);
     return 0;
 }

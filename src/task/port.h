@@ -7,6 +7,8 @@
 #include "sched/visit.h"
 #include "task/task.h"
 
+#define PORT_VISITOR (UINT64_C(1) << 48)
+
 struct port_handler {
     paddock_port_fn *fn;
     void *data;
@@ -31,7 +33,8 @@ struct paddock_port {
     bool news;                 /* something besides an outcome has come since it began */
     struct task_list outcomes, aimed;
 
-    /* One for the handle, and one for each accepted task until it is delivered. */
+    /* One for the handle, one for each accepted task until it is delivered, and PORT_VISITOR for
+     * each thread that has reached it through the pool's list. */
     OWN_LINE _Atomic uint64_t references;
 
     /* The owner's. */
@@ -57,6 +60,11 @@ static inline void port_ref(paddock_port *port)
 }
 
 void port_unref(paddock_port *port, uint64_t count);
+
+static inline bool port_has_tasks(const paddock_port *port)
+{
+    return atomic_load(&port->references) % PORT_VISITOR > 1;
+}
 
 /* Makes the descriptor readable. */
 void port_signal(paddock_port *port);

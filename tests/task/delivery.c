@@ -220,8 +220,9 @@ TEST_ON(ANY_POOL, final_comes_last_and_once_when_the_pool_has_closed_and_finishe
         port_await();
         EXPECT_OK(paddock_port_dispatch(bed.port, 1));
     }
+    EXPECT_OK(paddock_pool_join(bed.pool));
+    EXPECT_OK(paddock_port_dispatch(bed.port, 0));
     EXPECT(!port_is_readable());
-    paddock_port_dispatch(bed.port, 0);
     EXPECT_EQUAL(finals.calls, 1);
 }
 
