@@ -55,8 +55,11 @@ static uint64_t room_at(struct window *window, const struct window_limits *limit
 struct window_verdict window_decide(struct window *window, const struct window_limits *limits,
                                     struct window_sample now)
 {
-    if (window->count)
-        now.used = larger(now.used, sample(window, 0)->used);
+    /* Some of what was used before the first look, such as starting the program, may be recent. */
+    if (!window->count)
+        record(window, limits->period,
+               (struct window_sample){now.time, now.used - smaller(now.used, limits->quota / 8)});
+    now.used = larger(now.used, sample(window, 0)->used);
     record(window, limits->period, now);
     uint64_t step = larger(limits->period / 64, 50 * MICROSECOND);
     uint64_t worth_waking = limits->quota / 64;
