@@ -247,15 +247,30 @@ static void note_verified(const struct frame *frame)
         store_relaxed(&frame->group->verified_cpu, cpu);
 }
 
+/* A moved thread sleeps until its new CPU has room for it. That is not a job that blocks: a long
+ * wait is left out of the turn, and preemption is told from here on. */
+static void excuse_move(struct worker *worker, uint64_t began)
+{
+    uint64_t now = clock_now();
+    if (now - began >= PREEMPT_LONG_TURN)
+        worker->now += now - began;
+    (void)preempt_discount(&worker->preempt_mark, now, 0);
+}
+
 static NOT_INLINED bool rebind(struct frame *frame, enum paddock_cost cost)
 {
     struct binding *binding = frame->binding;
     paddock_group *group = frame->group;
     struct bound wanted;
+    bool timed = frame->worker && load_relaxed(&frame->sched->share) == PADDOCK_SHARE_TIME;
+    uint64_t began = timed ? clock_now() : 0;
+    binding->moved = false;
     pthread_mutex_lock(&binding->lock);
     int code = resolve(frame, cost, &wanted) ? take(frame->sched, binding, &wanted) : -ENODEV;
     pthread_mutex_unlock(&binding->lock);
     binding->review = false;
+    if (timed && binding->moved)
+        excuse_move(frame->worker, began);
     if (code)
         atomic_fetch_add(&group->tallies.placement_failures, 1);
     else if (wanted.masked)

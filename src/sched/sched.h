@@ -140,7 +140,7 @@ struct binding {
     _Atomic uint64_t id, cpus_id;
     atomic_bool stale; /* the watcher has changed the mask, or a failure is worth another try */
     bool review;       /* choose the CPU again before the next job */
-    bool moved;
+    bool moved;        /* by the last rebind */
     uint64_t reviewed_at;
     const paddock_cpuset *home; /* an outside thread's own mask; NULL for a worker */
 

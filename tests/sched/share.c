@@ -1,4 +1,6 @@
 /* Which group a shared worker serves next. */
+#include "base/clock.h"
+#include "base/futex.h"
 #include "support/all.h"
 
 enum { COUNTED_JOBS = 20000, LONGEST_TURN = 256 };
@@ -240,4 +242,44 @@ TEST(with_time_shares_long_jobs_gain_nothing)
     for (int round = 0; round < 50 && (count < 150 || count > 1000); round++)
         count = short_jobs_beside_ten_long_ones("time");
     assert_in_range(count, 150, 1000);
+}
+
+static const paddock_provider *prompt_kernel;
+static atomic_bool cpu_is_crowded;
+
+/* A thread that is moved sleeps until its new CPU has room for it. */
+static int set_mask_in_a_crowd(void *data, int thread, const paddock_cpuset *mask)
+{
+    if (atomic_exchange(&cpu_is_crowded, false))
+        futex_nap(200 * MILLISECOND);
+    return prompt_kernel->set_mask(data, thread, mask);
+}
+
+TEST(with_time_shares_a_group_is_not_charged_for_waiting_to_be_moved)
+{
+    struct fake *fake = fake_new(FAKE_FLAT(2));
+    prompt_kernel = fake_options(fake).provider;
+    paddock_provider provider = *prompt_kernel;
+    provider.set_mask = set_mask_in_a_crowd;
+    paddock_pool *pool =
+        pool_with((paddock_pool_options){.provider = &provider},
+                  "[pool]\nworkers = 1\nshare = time\n[group placed]\ncpus = 1\n[group rival]\n");
+    paddock_group *placed = group_named(pool, "placed");
+    paddock_group *rival = group_named(pool, "rival");
+    struct hold start = {0};
+    struct hold end = {0};
+    hold_workers(&start, group_named(pool, NULL), 1);
+    submit_many(placed, burn_job, JOB_CODE(1000), 3);
+    assert_ok(paddock_submit(placed, hold_job, &end));
+    submit_many(rival, burn_job, JOB_CODE(1000), 150);
+    cpu_is_crowded = true;
+    hold_release(&start);
+    latch_await(&end.entered, 1);
+    uint64_t rivals_first = status_of(rival).succeeded;
+    assert_ok(paddock_pool_cancel(pool));
+    hold_release(&end);
+    assert_ok(paddock_pool_free(pool));
+    fake_free(fake);
+    assert_false(cpu_is_crowded);
+    assert_in_range(rivals_first, 0, 149);
 }
