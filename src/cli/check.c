@@ -142,7 +142,8 @@ static void print_groups(const struct check *check)
             table_add(&table, "shared");
         table_add(&table, "%s", policy->paced ? "yes" : "no");
         table_add(&table, "%s", group_word("locality", policy->locality));
-        table_add(&table, "%s%s", cpuset_brief(&policy->cpus).text,
+        table_add(&table, "%s%s",
+                  cpuset_is_empty(&policy->cpus) ? "unknown" : cpuset_brief(&policy->cpus).text,
                   policy->strength == PADDOCK_REQUIRED ? " (required)" : "");
     }
     table_print(&table);

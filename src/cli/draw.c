@@ -206,7 +206,7 @@ static void print_size(uint64_t size)
 {
     enum { KIB = 1024, MIB = KIB * KIB };
     if (size >= MIB)
-        printf("%g MiB", (double)size / MIB);
+        printf("%.4g MiB", (double)size / MIB);
     else if (size > 0)
         printf("%g KiB", (double)size / KIB);
     else

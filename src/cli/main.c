@@ -66,8 +66,9 @@ static void print_commands(void)
 
 static void print_options(const struct command *command)
 {
-    printf("usage: paddock %s%s%s [OPTION]...\n\nIt will %s.\n\n", command->name,
-           command->operand ? " " : "", command->operand ? command->operand : "", command->purpose);
+    printf("usage: paddock %s%s%s [OPTION]...\n\n%c%s.\n\n", command->name,
+           command->operand ? " " : "", command->operand ? command->operand : "",
+           *command->purpose - 'a' + 'A', command->purpose + 1);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (takes(command, id))
             print_entry("--", options[id].name, options[id].value, options[id].purpose);
@@ -144,7 +145,7 @@ static enum cli_status run_command(const struct command *command, int count, cha
     }
     while (status == CLI_OK && optind < count)
         status = take_operand(command, words[optind++], request);
-    if (status == CLI_OK && command->operand && !request->operand)
+    if (status == CLI_OK && command->operand && !(request->operand && *request->operand))
         status = cli_misuse("%s needs a %s; see paddock %s --help", command->name, command->operand,
                             command->name);
     return status == CLI_OK ? command->run(request) : status;
@@ -154,23 +155,29 @@ static enum cli_status dispatch(int count, char **words)
 {
     if (count < 1)
         return cli_misuse("expected a command; see paddock --help");
-    if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
-        print_commands();
-        return CLI_OK;
-    }
     if (!strcmp(words[0], "--version")) {
         puts(PACKAGE_STRING);
         return CLI_OK;
     }
-    for (const struct command *command = commands; command->name; command++) {
-        if (strcmp(words[0], command->name) != 0)
-            continue;
-        struct cli_request request = {.loads = cli_allocate((size_t)count, sizeof(char *))};
-        enum cli_status status = run_command(command, count, words, &request);
-        free((void *)request.loads);
-        return status;
+    bool help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
+    if (help && count == 1) {
+        print_commands();
+        return CLI_OK;
     }
-    return cli_misuse("unknown command \"%s\"; see paddock --help", words[0]);
+    const char *name = words[help ? 1 : 0];
+    const struct command *command = commands;
+    while (command->name && strcmp(name, command->name) != 0)
+        command++;
+    if (!command->name)
+        return cli_misuse("expected a command, got \"%s\"; see paddock --help", name);
+    if (help) {
+        print_options(command);
+        return CLI_OK;
+    }
+    struct cli_request request = {.loads = cli_allocate((size_t)count, sizeof(char *))};
+    enum cli_status status = run_command(command, count, words, &request);
+    free((void *)request.loads);
+    return status;
 }
 
 static void *allocate_for_json(size_t size)

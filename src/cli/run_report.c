@@ -61,7 +61,7 @@ static void print_loads(const struct run *run)
         const struct run_load *load = &run->loads[i];
         printf("%-9s%s: ", i == 0 ? "Load" : "", load->group->name);
         if (load->rate > 0)
-            printf("%.10g jobs a second", load->rate);
+            printf("%.10g job%s a second", load->rate, load->rate == 1 ? "" : "s");
         else
             printf("a backlog of jobs");
         printf(", %s each\n", time_words((double)load->cost).text);
@@ -244,7 +244,8 @@ static void add_row(struct table *table, const struct run *run, const struct run
     paddock_cpuset cpus = tally_cpus(&group->tally);
     double rate = jobs_a_second(run, group);
     table_add(table, "%s", group->name);
-    if (group->policy.shared) {
+    bool only_own = group->tally.jobs > 0 && group->tally.shared_jobs == 0 && share.intended == 0;
+    if (group->policy.shared && !only_own) {
         table_add(table, "%.1f%%", 100 * share.intended);
         table_add(table, "%.1f%%", 100 * share.actual);
         table_add(table, "%s", bar(share.actual).text);

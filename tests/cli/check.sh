@@ -4,6 +4,7 @@
 
 check "--help lists the commands" shows '^  check FILE' --help
 check "a command's help lists its options" shows '--sysroot DIR' check --help
+check "help takes a command's name" shows '^  --quota CPUS' help run
 check "--version gives the version" shows '^paddock [0-9]+\.' --version
 check "no command is a bad command line" refuses 2 'expected a command'
 check "an unknown command is named" refuses 2 '"chek"' chek
@@ -11,6 +12,7 @@ check "another command's option is refused" refuses 2 '"--quota"' check x.ini --
 check "an option needs its value" refuses 2 '--sysroot needs DIR' check x.ini --sysroot
 check "an option may not be repeated" refuses 2 'twice' check x.ini --sysroot a --sysroot=b
 check "check needs a file" refuses 2 'needs a FILE' check --json
+check "an empty name is no file" refuses 2 'needs a FILE' check ''
 check "check takes only one file" refuses 2 '"y.ini"' check x.ini y.ini
 
 fails_to_write() {
@@ -48,6 +50,8 @@ check "a person is told of a fallback" \
     shows '^batch falls back.* 0 is not eligible' check x.ini --sysroot big
 check "a required group that cannot be placed is named" \
     refuses 1 'x.ini: [group web] node: ' check x.ini --sysroot tiny --json
+mkdir void
+check "CPUs that are not known are called so" shows '^default .* unknown$' check /dev/null --sysroot void
 check "a missing sysroot is named" refuses 1 'nowhere' check x.ini --sysroot nowhere
 
 put bad.ini '[pool]' '' 'spare = some'
