@@ -77,16 +77,20 @@ static enum verdict weigh_move(const struct worker *worker, paddock_group *group
 
 static bool may_serve(paddock_group *group, const struct pick_request *request)
 {
-    if (!load_relaxed(&group->shared) ||
-        (UNLIKELY(request->within) && !gate_is_within(&group->gate, request->within)))
-        return false;
+    return load_relaxed(&group->shared) &&
+           (LIKELY(!request->within) || gate_is_within(&group->gate, request->within)) &&
+           (UNLIKELY(request->claim == CAP_NEEDED_WORK) || !pacing_holds(group));
+}
+
+static bool has_room(paddock_group *group, const struct pick_request *request)
+{
     if (UNLIKELY(request->claim == CAP_NEEDED_WORK)) {
         unsigned cap = load_relaxed(&group->cap);
         uint64_t places = atomic_load(&group->places);
         return !(places & CAP_SEALED) && (!cap || cap_field(places, CAP_ACTIVE) < cap);
     }
     bool inside = request->worker && load_relaxed(&request->worker->group) == group;
-    return cap_has_room(group, inside) && !pacing_holds(group);
+    return cap_has_room(group, inside);
 }
 
 static bool has_work(paddock_group *group, struct standing *standing, bool surely, bool crowded)
@@ -102,7 +106,7 @@ static bool has_work(paddock_group *group, struct standing *standing, bool surel
     return false;
 }
 
-static void nominate(struct picker *picker, paddock_group *group)
+static struct share_candidate candidate_for(struct picker *picker, paddock_group *group)
 {
     struct standing *standing = &picker->standings[group->index];
     unsigned weight = load_relaxed(&group->weight);
@@ -110,15 +114,16 @@ static void nominate(struct picker *picker, paddock_group *group)
         standing->credit =
             share_rejoin(standing->credit, weight, load_relaxed(&group->sched->share),
                          picker->spent - standing->spent);
-    picker->candidates[picker->count++] = (struct share_candidate){
-        .credit = &standing->credit,
-        .serial = load_relaxed(&group->serial),
-        .weight = weight,
-        .index = group->index,
-        .favoured = group == picker->last && load_relaxed(&group->prefers_same_worker)};
+    return (struct share_candidate){.credit = &standing->credit,
+                                    .serial = load_relaxed(&group->serial),
+                                    .weight = weight,
+                                    .index = group->index,
+                                    .favoured = group == picker->last &&
+                                                load_relaxed(&group->prefers_same_worker)};
 }
 
-/* Nominates the groups that may be served. Returns true if it left out one that costs a move. */
+/* Nominates the groups that may be served. Returns true if it left out one that costs a move.
+ * Those at their cap are kept at the far end of the array. */
 static bool gather(struct picker *picker, const struct pick_request *request, unsigned groups,
                    enum verdict accepted)
 {
@@ -126,20 +131,27 @@ static bool gather(struct picker *picker, const struct pick_request *request, un
     bool weighs = request->worker && UNLIKELY(load_relaxed(&sched->placed));
     bool passed_over = false;
     unsigned seen = 0;
-    picker->count = 0;
+    picker->count = picker->capped = 0;
     for (unsigned first = 0; first < groups; first += 64) {
         for (uint64_t bits = atomic_load(&sched->ready[first / 64]); bits; bits &= bits - 1) {
             unsigned index = first + (unsigned)__builtin_ctzll(bits);
             if (index >= groups)
                 break;
             paddock_group *group = sched_group(sched, index);
-            if (!may_serve(group, request) ||
-                !has_work(group, &picker->standings[index], request->surely,
+            if (!may_serve(group, request))
+                continue;
+            if (!has_room(group, request)) {
+                if (cap_field(atomic_load(&group->places), CAP_HELD))
+                    picker->candidates[picker->capacity - ++picker->capped] =
+                        candidate_for(picker, group);
+                continue;
+            }
+            if (!has_work(group, &picker->standings[index], request->surely,
                           ++seen > SHARE_EXACT_GROUPS))
                 continue;
             enum verdict verdict = weighs ? weigh_move(request->worker, group) : SERVE;
             if (verdict <= accepted)
-                nominate(picker, group);
+                picker->candidates[picker->count++] = candidate_for(picker, group);
             passed_over |= verdict == SERVE_IF_IDLE;
         }
     }
@@ -159,6 +171,22 @@ static size_t choose(const struct picker *picker, const struct sched *sched)
     return share_pick(picker->candidates, picker->count);
 }
 
+/* Each worker owes a group its share, and would owe a serial one too little if it forgot the group
+ * whenever another worker was in it. So a group at its cap moves up the line as usual. It banks
+ * nothing, because it stops at the front. */
+static NOT_INLINED void line_up_capped(struct picker *picker)
+{
+    size_t first = picker->capacity - picker->capped;
+    picker->capped = 0;
+    for (size_t each = first; each < picker->capacity; each++) {
+        const struct share_candidate *candidate = &picker->candidates[each];
+        if (share_beats(candidate, &picker->candidates[picker->picked]))
+            picker->standings[candidate->index].round = picker->round + 1;
+        else
+            picker->candidates[picker->count + picker->capped++] = *candidate;
+    }
+}
+
 paddock_group *pick_group(struct picker *picker, const struct pick_request *request)
 {
     unsigned groups = sched_group_count(request->sched);
@@ -171,6 +199,8 @@ paddock_group *pick_group(struct picker *picker, const struct pick_request *requ
         return NULL;
     }
     picker->picked = choose(picker, request->sched);
+    if (picker->capped)
+        line_up_capped(picker);
     return sched_group(request->sched, picker->candidates[picker->picked].index);
 }
 
@@ -179,11 +209,12 @@ void pick_charge(struct picker *picker, const struct sched *sched, unsigned jobs
     if (!jobs || !picker->count)
         return;
     uint64_t cost = load_relaxed(&sched->share) == PADDOCK_SHARE_TIME ? elapsed : jobs;
-    share_charge(picker->candidates, picker->count, picker->picked, cost);
+    size_t count = picker->count + picker->capped;
+    share_charge(picker->candidates, count, picker->picked, cost);
     picker->round++;
     picker->spent += cost;
     picker->last = sched_group(sched, picker->candidates[picker->picked].index);
-    for (size_t each = 0; each < picker->count; each++) {
+    for (size_t each = 0; each < count; each++) {
         struct standing *standing = &picker->standings[picker->candidates[each].index];
         standing->round = picker->round;
         standing->spent = picker->spent;

@@ -155,6 +155,7 @@ struct picker {
     struct share_candidate *candidates;
     unsigned capacity;
     size_t count, picked;
+    size_t capped; /* candidates after the first `count`, which could not be picked */
     uint64_t round, spent;
     paddock_group *last;
 };

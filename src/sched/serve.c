@@ -146,7 +146,7 @@ static unsigned turn_length(struct worker *worker, const paddock_group *group,
                             const struct seat *seat)
 {
     struct sched *sched = worker->sched;
-    size_t rivals = load_relaxed(&worker->home) ? 1 : worker->picker.count;
+    size_t rivals = load_relaxed(&worker->home) ? 1 : worker->picker.count + worker->picker.capped;
     bool moves = UNLIKELY(load_relaxed(&sched->placed)) &&
                  load_relaxed(&group->place_id) != load_relaxed(&worker->binding.id);
     unsigned quantum = (unsigned)larger(seat->quantum, 1);

@@ -10,7 +10,7 @@
 /* Two levels can be due at once, so each is due two picks early. */
 enum { MOST_PASSED = 30 };
 
-static bool wins(const struct share_candidate *a, const struct share_candidate *b)
+bool share_beats(const struct share_candidate *a, const struct share_candidate *b)
 {
     int64_t lead = (*a->credit + a->weight) - (*b->credit + b->weight);
     if (lead)
@@ -22,7 +22,7 @@ size_t share_pick(const struct share_candidate *candidates, size_t count)
 {
     size_t best = 0;
     for (size_t other = 1; other < count; other++)
-        if (wins(&candidates[other], &candidates[best]))
+        if (share_beats(&candidates[other], &candidates[best]))
             best = other;
     return best;
 }

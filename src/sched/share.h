@@ -16,6 +16,8 @@ struct share_candidate {
     bool favoured;  /* it ran last and prefers the same worker */
 };
 
+bool share_beats(const struct share_candidate *a, const struct share_candidate *b);
+
 /* Picks among `count` > 0 groups by smooth weighted round robin.
  *
  * Credits belong to one worker, so picking writes no shared memory. */

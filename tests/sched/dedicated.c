@@ -1,4 +1,5 @@
 /* Workers that serve one group alone. */
+#include "sched/crew.h"
 #include "support/all.h"
 
 TEST(dedicated_workers_are_added_to_the_shared_ones_which_serve_the_group_too)
@@ -46,6 +47,28 @@ TEST(with_shared_no_the_shared_workers_never_serve_the_group)
     hold_release(&blocked);
     assert_ok(paddock_pool_free(pool));
     assert_int_equal(second.thread, first.thread);
+}
+
+/* No call can keep a woken thread from starting, so the test counts itself as one. */
+TEST(a_shared_worker_goes_first_to_a_group_whose_dedicated_worker_is_yet_to_start)
+{
+    paddock_pool *pool =
+        pool_from("[pool]\nworkers = 1\n[group a]\nweight = 1024\n[group own]\ndedicated = 1\n");
+    paddock_group *own = group_named(pool, "own");
+    struct journal journal = {0};
+    struct hold shared = {0};
+    struct hold dedicated = {0};
+    hold_workers(&shared, group_named(pool, NULL), 1);
+    hold_workers(&dedicated, own, 1);
+    atomic_fetch_add(&own->crew.idle, CREW_SEARCHER);
+    journal_submit(&journal, group_named(pool, "a"), 'a', 3);
+    journal_submit(&journal, own, 'o', 1);
+    hold_release(&shared);
+    AWAIT(journal.length == 4);
+    atomic_fetch_sub(&own->crew.idle, CREW_SEARCHER);
+    hold_release(&dedicated);
+    assert_ok(paddock_pool_free(pool));
+    assert_string_equal(journal.text, "oaaa");
 }
 
 static void count_start(void *latch, unsigned worker)

@@ -211,6 +211,44 @@ TEST(a_capped_group_banks_no_credit)
     assert_even(journal.text, 32);
 }
 
+enum { RELAYED_JOBS = 2000 };
+
+struct runner {
+    struct latch *starts;
+    atomic_uint early; /* jobs among the first RELAYED_JOBS */
+};
+
+/* Ends only after the next job has started, so two workers pick in turn, whatever the kernel does.
+ * It is long enough to be a turn by itself. */
+static int run_a_leg(void *arg)
+{
+    struct runner *runner = arg;
+    (void)burn_job(JOB_CODE(20));
+    unsigned leg = latch_raise(runner->starts);
+    if (leg >= RELAYED_JOBS)
+        return 0;
+    atomic_fetch_add(&runner->early, 1);
+    latch_await(runner->starts, leg + 2);
+    return 0;
+}
+
+TEST(a_serial_group_gets_its_share_although_it_is_often_at_its_cap)
+{
+    paddock_pool *pool = pool_from("[pool]\nworkers = 2\n[group a]\nweight = 2\nconcurrency = 1\n"
+                                   "[group b]\nweight = 3\n[group c]\nweight = 3\n");
+    struct latch starts = {0};
+    struct runner serial = {.starts = &starts};
+    struct runner others = {.starts = &starts};
+    struct hold hold = {0};
+    hold_workers(&hold, group_named(pool, NULL), 2);
+    submit_many(group_named(pool, "a"), run_a_leg, &serial, RELAYED_JOBS);
+    submit_many(group_named(pool, "b"), run_a_leg, &others, RELAYED_JOBS);
+    submit_many(group_named(pool, "c"), run_a_leg, &others, RELAYED_JOBS);
+    hold_release(&hold);
+    assert_ok(paddock_pool_free(pool));
+    assert_in_range(serial.early, RELAYED_JOBS * 23 / 100, RELAYED_JOBS * 27 / 100);
+}
+
 /* How many jobs of 25 microseconds one worker runs beside ten that take forty times as long. */
 static uint64_t short_jobs_beside_ten_long_ones(const char *share)
 {
