@@ -147,9 +147,17 @@ static NOT_INLINED bool refill(struct heap *heap, struct heap_cache *cache)
     }
 }
 
+static bool is_worth_listing(const struct heap *heap, uint64_t free)
+{
+    return 2 * (unsigned)__builtin_popcountll(free) > heap->per_block;
+}
+
 static NOT_INLINED void hand_back(struct heap *heap, struct heap_block *block, uint64_t cells)
 {
-    if (cells && !atomic_fetch_or(&block->free, cells))
+    if (!cells)
+        return;
+    uint64_t before = atomic_fetch_or(&block->free, cells);
+    if (is_worth_listing(heap, before | cells) && !is_worth_listing(heap, before))
         list_blocks(heap, block, block, 1);
 }
 

@@ -17,7 +17,7 @@
 #define HEAP_STRIPES 8
 
 struct heap_block {
-    _Atomic uint64_t free;   /* the block is on the heap's list exactly while this is not zero */
+    _Atomic uint64_t free;   /* the block is on the heap's list exactly while most cells are free */
     _Atomic(void *) owner;   /* the heap's; zero once the block has been trimmed */
     struct heap_block *next; /* on that list */
     uint16_t untouched;      /* blocks after this one that were never used */
@@ -39,7 +39,7 @@ struct heap {
     unsigned size, per_block, reciprocal;
 
     OWN_LINE struct lock lock; /* guards the next four */
-    struct heap_block *blocks; /* those with free cells */
+    struct heap_block *blocks; /* those that are mostly free */
     size_t block_count;
     size_t fewest; /* the lowest `block_count` since the last trim: so many were not needed */
     _Atomic(struct heap_region *) regions;
