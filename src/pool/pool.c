@@ -221,7 +221,13 @@ int paddock_pool_join_for(paddock_pool *pool, int64_t timeout)
     if (code)
         return code;
     sched_ref(pool_sched(pool));
-    code = watcher_join(pool, clock_deadline(timeout));
+    uint64_t deadline = clock_deadline(timeout);
+    /* The threads end after the work, and some of that may be for the caller alone to run. */
+    if (paddock_pool_state(pool) != PADDOCK_STATE_OPEN)
+        code = wait_for(&pool->tasks, (struct target){TARGET_GATE, &pool_sched(pool)->gate, 0},
+                        deadline, WAIT_PLAINLY);
+    if (!code)
+        code = watcher_join(pool, deadline);
     sched_unref(pool_sched(pool));
     return code;
 }

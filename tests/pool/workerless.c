@@ -149,3 +149,13 @@ TEST(without_workers_free_hands_skipped_jobs_to_the_handler)
     assert_ok(paddock_pool_free(pool));
     assert_int_equal(failures.outcomes[PADDOCK_CANCELLED], 5);
 }
+
+TEST(without_workers_joining_a_closed_pool_runs_its_work_and_leaves_its_failure_for_a_wait)
+{
+    paddock_pool *pool = pool_from(NONE);
+    assert_ok(paddock_submit(group_named(pool, NULL), job_return, JOB_CODE(7)));
+    assert_ok(paddock_pool_close(pool));
+    assert_ok(paddock_pool_join(pool));
+    assert_int_equal(status_of(group_named(pool, NULL)).failed, 1);
+    assert_int_equal(paddock_pool_free(pool), 7);
+}
