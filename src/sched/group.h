@@ -48,7 +48,7 @@ bool group_surely_has_work(paddock_group *group);
 /* Clears the ready bit of a group that seems to have no work. */
 void group_withdraw(paddock_group *group);
 
-/* Makes an item ready without needing memory. It must not be on the list already. */
+/* Puts an item ahead of all queued work, without needing memory. It must not be there already. */
 void group_spill(paddock_group *group, struct item *item);
 
 #endif

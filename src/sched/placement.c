@@ -317,7 +317,7 @@ void placement_start_turn(struct worker *worker, const paddock_group *group, boo
     if (chosen < 0)
         return;
     if (worker->now - binding->reviewed_at > REVIEW_INTERVAL ||
-        (binding->bound.id & PLACEMENT_REUSE && load_relaxed(&group->cap) == 1 &&
+        (binding->bound.id & PLACEMENT_REUSE && sched_group_is_serial(group) &&
          load_relaxed(&group->last_cpu) != chosen) ||
         (was_idle && shares_core(worker, cpu))) {
         binding->review = true;

@@ -107,7 +107,7 @@ struct paddock_group {
     atomic_bool knocked;          /* an event loop, which cannot wait for a place, needs one */
     atomic_uint open_lanes;
     atomic_int placement_error;   /* of the last attempt to place a worker */
-    _Atomic(struct item *) spill; /* ready items for which no queue had memory */
+    _Atomic(struct item *) spill; /* ready items that go before the queues */
     struct lock lock;             /* guards `spill` and the handler */
     paddock_failure_fn *on_failure;
     void *failure_data;
@@ -286,6 +286,11 @@ static inline unsigned sched_group_flags(const paddock_group *group)
 {
     return atomic_load(&group->gate.flags) | atomic_load(&load_relaxed(&group->gate.outer)->flags) |
            atomic_load(&group->sched->gate.flags);
+}
+
+static inline bool sched_group_is_serial(const paddock_group *group)
+{
+    return load_relaxed(&group->cap) == 1;
 }
 
 static inline paddock_group *sched_group(const struct sched *sched, unsigned index)

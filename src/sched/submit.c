@@ -98,7 +98,7 @@ void submit_successor(paddock_group *group, struct frame *frame, enum paddock_ur
                       struct entry entry)
 {
     if (frame && frame->in_turn && frame->group == group && urgency == PADDOCK_NORMAL &&
-        !frame->seat->common && !frame->seat->next.code)
+        !frame->seat->common && !frame->seat->next.code && !sched_group_is_serial(group))
         frame->seat->next = entry;
     else
         submit_item(group, frame, urgency, entry);

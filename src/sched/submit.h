@@ -30,7 +30,7 @@ static INLINED struct submission submit_choose(paddock_group *group, struct fram
         submission.caches = &frame->worker->caches;
         if (frame->group != group) {
             frame->worker->interrupted = true;
-        } else if (!frame->seat->common && load_relaxed(&group->cap) != 1 &&
+        } else if (!frame->seat->common && !sched_group_is_serial(group) &&
                    queue_is_empty(submission.queue)) {
             submission.seat = frame->seat;
             submission.queue = &frame->seat->lane;

@@ -58,7 +58,7 @@ static struct seat *steal(paddock_group *group, struct seat *seat, unsigned most
 static bool steal_first(paddock_group *group, struct seat *seat, unsigned most, uint64_t now,
                         struct entry *entry)
 {
-    if (seat->common || load_relaxed(&group->cap) == 1)
+    if (seat->common || sched_group_is_serial(group))
         return steal(group, seat, 1, entry) != NULL;
     if (now - seat->looked_at < LOOK_INTERVAL * load_relaxed(&group->seat_count))
         return false;
@@ -85,7 +85,7 @@ static NOT_INLINED bool take_shared(paddock_group *group, struct seat *seat, uns
 {
     if (UNLIKELY(load_relaxed(&group->spill)) && take_spilled(group, entry))
         return true;
-    if (seat->common || load_relaxed(&group->cap) == 1)
+    if (seat->common || sched_group_is_serial(group))
         most = 1;
     /* Going back for each new entry would keep the queue's line away from its submitter. */
     if (seat->drained)
@@ -122,7 +122,7 @@ static unsigned ready_levels(paddock_group *group, const struct seat *seat)
     unsigned ready = 0;
     for (unsigned level = 0; level < SHARE_LEVELS; level++)
         ready |= (unsigned)!queue_is_empty(&group->queues[level]) << level;
-    bool normal = seat->next.code || load_relaxed(&group->spill);
+    bool normal = seat->next.code != 0;
     if (!normal && ready && atomic_load(&group->open_lanes)) {
         GROUP_FOR_EACH_SEAT(other, group)
             normal = normal || !queue_is_empty(&other->lane);
@@ -135,6 +135,8 @@ static unsigned ready_levels(paddock_group *group, const struct seat *seat)
 static NOT_INLINED bool take_leveled(paddock_group *group, struct seat *seat, unsigned most,
                                      uint64_t now, struct entry *entry)
 {
+    if (UNLIKELY(load_relaxed(&group->spill)) && take_spilled(group, entry))
+        return true;
     unsigned passed[SHARE_LEVELS];
     for (size_t level = 0; level < SHARE_LEVELS; level++)
         passed[level] = load_relaxed(&group->passed[level]);

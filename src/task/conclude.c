@@ -29,7 +29,7 @@ NOT_INLINED void conclude_mark_cancelled(struct agenda *agenda, struct task *tas
     hold(agenda, task);
 }
 
-void conclude_enqueue(struct agenda *agenda, struct task *task)
+static void enqueue(struct agenda *agenda, struct task *task)
 {
     watch_tell(task, WATCH_READY);
     paddock_group *group = task->group;
@@ -40,6 +40,17 @@ void conclude_enqueue(struct agenda *agenda, struct task *task)
         submit_successor(group, agenda->frame, urgency, entry);
     else
         submit_item(group, agenda->frame, urgency, entry);
+}
+
+NOT_INLINED void conclude_enqueue_rest(struct agenda *agenda, struct task *task)
+{
+    if (!sched_group_is_serial(task->group)) {
+        enqueue(agenda, task);
+        return;
+    }
+    watch_tell(task, WATCH_READY);
+    task_spill(task);
+    task_unlock(task);
 }
 
 static void free_edges(struct agenda *agenda, struct task *task)
@@ -58,7 +69,7 @@ void conclude_unblock(struct agenda *agenda, struct task *task)
         task->extra->ready_at = clock_now();
     if (LIKELY(!task_is(task, TASK_AIMED))) {
         task_set_phase(task, TASK_READY);
-        conclude_enqueue(agenda, task);
+        enqueue(agenda, task);
         return;
     }
     if (port_aim(task)) {
@@ -233,7 +244,7 @@ static NOT_INLINED bool settle_extra(struct agenda *agenda, struct task *task, b
         task_change(task, TASK_PHASE | TASK_HELD, TASK_CLEANUP_DUE);
         if (task->parent)
             task_unlock(task->parent);
-        conclude_enqueue(agenda, task);
+        (extra->loop && task_is(task, TASK_RAN) ? conclude_enqueue_rest : enqueue)(agenda, task);
         return false;
     }
     if (extra->cleanup || extra->loop)
@@ -336,6 +347,20 @@ static bool is_ripe(const struct task *task)
     }
 }
 
+/* With the family locked. One that never started may leave a dead entry behind. */
+static void conclude_ripe(struct agenda *agenda, struct task *task)
+{
+    paddock_group *group = task->group;
+    enum paddock_urgency urgency = task->urgency;
+    enum task_phase phase = task_phase(task);
+    if (phase == TASK_BLOCKED)
+        free_edges(agenda, task);
+    task_set_phase(task, TASK_RETURNED);
+    conclude(agenda, task, false, false);
+    if (phase == TASK_READY || (phase == TASK_BLOCKED && sched_group_is_serial(group)))
+        submit_prune(group, agenda->frame, urgency, task_entry_is_dead);
+}
+
 static NOT_INLINED void work_through(struct agenda *agenda)
 {
     while (agenda->first) {
@@ -345,10 +370,7 @@ static NOT_INLINED void work_through(struct agenda *agenda)
         if (task_is(task, TASK_CANCELLED) && !task_is(task, TASK_SPREAD))
             spread(agenda, task);
         if (is_ripe(task)) {
-            if (task_phase(task) == TASK_BLOCKED)
-                free_edges(agenda, task);
-            task_set_phase(task, TASK_RETURNED);
-            conclude(agenda, task, false, false);
+            conclude_ripe(agenda, task);
         } else {
             task_change(task, TASK_HELD, 0);
             unlock_family(task);

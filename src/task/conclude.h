@@ -22,8 +22,9 @@ struct ending {
 /* Marks a locked node as cancelled, unless it is too late. conclude_agenda() does the rest. */
 void conclude_mark_cancelled(struct agenda *agenda, struct task *task);
 
-/* Queues a locked node that can start, and unlocks it. */
-void conclude_enqueue(struct agenda *agenda, struct task *task);
+/* Queues a locked node that carries on with a loop, and unlocks it. A loop is one job, so a serial
+ * group starts no other before it has ended. */
+void conclude_enqueue_rest(struct agenda *agenda, struct task *task);
 
 /* Makes a locked task ready whose edges have all ended, and unlocks it. */
 void conclude_unblock(struct agenda *agenda, struct task *task);

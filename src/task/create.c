@@ -206,12 +206,13 @@ static INLINED bool link_edges(struct task *task, const paddock_task_options *op
 }
 
 /* Admits the task to its group, and returns it locked. If it can start, it is queued under the same
- * lock; a worker that finds it waits for the node. */
+ * lock; a worker that finds it waits for the node. In a serial group a blocked task is queued too,
+ * so that it keeps its turn if it is ready by then. */
 static INLINED int admit(const struct order *order, paddock_job job, struct task **made)
 {
     const paddock_task_options *options = order->options;
-    bool queued = !order->blockers && !order->doomed && !options->run_on_port &&
-                  options->urgency == PADDOCK_NORMAL;
+    bool queued = (!order->blockers || sched_group_is_serial(order->group)) && !order->doomed &&
+                  !options->run_on_port && options->urgency == PADDOCK_NORMAL;
     struct submission submission = submit_choose(order->group, order->frame);
     const struct gate *passed = passed_gate(order);
     /* A lane has one pusher, so its lock is only an announcement. A child that passes every gate
@@ -234,11 +235,15 @@ static INLINED int admit(const struct order *order, paddock_job job, struct task
     task->label = options->label || !options->scope ? options->label : options->scope->label;
     task->urgency = (uint8_t)options->urgency;
     task->cost = (uint8_t)options->cost;
-    task_change(task, 0, (queued ? TASK_READY : 0) | (options->run_on_port ? TASK_AIMED : 0));
+    task_change(task, 0,
+                (queued && !order->blockers ? TASK_READY : 0) |
+                    (options->run_on_port ? TASK_AIMED : 0));
     submit_accept(&submission, 1);
     if (queued)
         submit_push(&submission, entry_for_item(&task->item, task_generation(task)));
     submit_end(&submission);
+    if (queued && order->blockers)
+        crew_announce(order->group);
     *made = task;
     return 0;
 }
@@ -294,7 +299,10 @@ static INLINED int place(const struct order *order, paddock_job job, paddock_tas
     int code = 0;
     if (scope)
         code = scope_begin_add(scope, order->parent && order->parent->scope == scope);
-    if (!code && order->options->port && port_is_closed(order->options->port))
+    /* Closed is reported before a scope's "full". */
+    if (UNLIKELY(
+            (order->options->port && port_is_closed(order->options->port)) ||
+            (code && gate_flags_within(&order->group->gate, passed_gate(order)) & GATE_CLOSED)))
         code = -ESHUTDOWN;
     if (!code && UNLIKELY(order->blockers && !checked && may_close_cycle(order)))
         code = 1;
@@ -375,8 +383,10 @@ struct task *create_piece(const struct piece_request *request, struct frame *fra
     if (request->parent)
         (void)join_parent(piece, request->parent);
     struct entry entry = entry_for_item(&piece->item, task_generation(piece));
+    if (request->goes_first)
+        task_spill(piece);
     task_unlock(piece);
-    if (request->job.fn)
+    if (request->job.fn && !request->goes_first)
         submit_item(request->group, frame, request->urgency, entry);
     return piece;
 }

@@ -16,7 +16,8 @@ struct piece_request {
     enum paddock_urgency urgency;
     enum paddock_cost cost;
     paddock_label label;
-    bool kept; /* the caller will release it */
+    bool kept;       /* the caller will release it */
+    bool goes_first; /* ahead of the queued work */
 };
 
 /* Returns NULL if memory is short. Unless it is kept, the piece may be gone by then. */

@@ -2,7 +2,6 @@
 #include "task/finish.h"
 
 #include "sched/count.h"
-#include "sched/group.h"
 #include "sched/measure.h"
 #include "sched/placement.h"
 #include "sched/submit.h"
@@ -52,11 +51,8 @@ static NOT_INLINED void run_piece(struct agenda *agenda, struct task *piece, pad
     if (again) {
         task_lock(piece);
         if (!task_is(piece, TASK_CANCELLED)) {
-            /* A serial group must not start a later job before the loop has ended. */
-            if (load_relaxed(&piece->group->cap) == 1)
-                piece->urgency = PADDOCK_CRITICAL;
             task_set_phase(piece, TASK_READY);
-            conclude_enqueue(agenda, piece);
+            conclude_enqueue_rest(agenda, piece);
             /* A range counts as one job, however long it took. */
             if (frame->worker)
                 frame->worker->interrupted = true;
@@ -103,7 +99,7 @@ static INLINED void run_and_prune(struct frame *frame, struct task *task)
 {
     enum paddock_urgency urgency = task->urgency;
     paddock_fn *fn = claim(task);
-    submit_prune(frame->group, frame, urgency, finish_entry_is_dead);
+    submit_prune(frame->group, frame, urgency, task_entry_is_dead);
     run_claimed(frame, task, fn);
 }
 
@@ -142,22 +138,9 @@ void finish_spill(struct item *item, uint64_t ticket)
     struct task *task = task_of(item);
     if (!task_lock_if(task, ticket))
         return;
-    if (task_can_start(task) && !task_is(task, TASK_SPILLED)) {
-        task_change(task, 0, TASK_SPILLED);
-        group_spill(task->group, item);
-    }
+    if (task_can_start(task))
+        task_spill(task);
     task_unlock(task);
-}
-
-/* A node that can start again later is given a new entry then. */
-bool finish_entry_is_dead(struct entry entry)
-{
-    if (entry_kind(entry) != ENTRY_ITEM)
-        return false;
-    uint64_t state = task_state(entry.arg);
-    enum task_phase phase = (enum task_phase)(state & TASK_PHASE);
-    return state >> TASK_GENERATION_SHIFT != entry_ticket(entry) ||
-           (phase != TASK_READY && phase != TASK_CLEANUP_DUE);
 }
 
 NOT_INLINED void finish_make_ready(struct task *task, struct frame *frame)
@@ -169,25 +152,15 @@ NOT_INLINED void finish_make_ready(struct task *task, struct frame *frame)
 
 NOT_INLINED void finish_cancel(struct task *task, struct frame *frame)
 {
-    if (task_is(task, TASK_CANCELLED | TASK_DECIDED)) {
-        task_unlock(task);
-        return;
-    }
-    paddock_group *group = task->group;
-    enum paddock_urgency urgency = task->urgency;
-    bool queued = task_phase(task) == TASK_READY;
-    struct agenda agenda = {.sched = group->sched, .frame = frame};
+    struct agenda agenda = {.sched = task->group->sched, .frame = frame};
     conclude_mark_cancelled(&agenda, task);
     task_unlock(task);
     conclude_agenda(&agenda);
-    if (queued)
-        submit_prune(group, frame, urgency, finish_entry_is_dead);
 }
 
 void finish_dismiss_pieces(struct task *task, struct frame *frame)
 {
-    paddock_group *group = task->group;
-    struct agenda agenda = {.sched = group->sched, .frame = frame};
+    struct agenda agenda = {.sched = task->group->sched, .frame = frame};
     for (struct task *child = task_children(task); child; child = child->older) {
         task_lock(child);
         if (task_is(child, TASK_PIECE) && task_phase(child) == TASK_READY)
@@ -195,10 +168,7 @@ void finish_dismiss_pieces(struct task *task, struct frame *frame)
         task_unlock(child);
     }
     task_unlock(task);
-    if (agenda.first) {
-        conclude_agenda(&agenda);
-        submit_prune(group, frame, PADDOCK_NORMAL, finish_entry_is_dead);
-    }
+    conclude_agenda(&agenda);
 }
 
 NOT_INLINED void finish_return(struct task *piece, struct frame *frame)

@@ -8,9 +8,6 @@
 bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket);
 void finish_spill(struct item *item, uint64_t ticket);
 
-/* For submit_prune(). */
-bool finish_entry_is_dead(struct entry entry);
-
 /* Each of the next five takes a locked node and unlocks it. `frame` is the caller's, or NULL. */
 
 /* Queues a task whose prerequisites have all succeeded. */

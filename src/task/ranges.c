@@ -140,16 +140,16 @@ static int take_part(void *arg)
         &(struct participant){.index = (unsigned)index, .share_after = NEVER, .stop_after = SLICE});
 }
 
-static bool queue_piece(struct loop *loop, struct frame *frame, int number,
-                        enum paddock_urgency urgency)
+static bool queue_piece(struct loop *loop, struct frame *frame, int number, bool goes_first)
 {
     return create_piece(&(struct piece_request){.group = loop->group,
                                                 .parent = loop->root,
                                                 .job = {take_part, loop},
                                                 .participant = number,
-                                                .urgency = urgency,
+                                                .urgency = loop->root->urgency,
                                                 .cost = loop->root->cost,
-                                                .label = loop->root->label},
+                                                .label = loop->root->label,
+                                                .goes_first = goes_first},
                         frame) != NULL;
 }
 
@@ -172,7 +172,7 @@ NOT_INLINED bool ranges_recruit(struct loop *loop, struct frame *frame)
             return false;
     }
     unsigned index = atomic_fetch_add(&loop->joined, 1);
-    return index >= loop->width || queue_piece(loop, frame, ~(int)index, loop->root->urgency);
+    return index >= loop->width || queue_piece(loop, frame, ~(int)index, false);
 }
 
 int ranges_start(void *arg)
@@ -185,10 +185,9 @@ int ranges_start(void *arg)
     ranges_prepare(loop);
     store_relaxed(&loop->joined, 1);
     /* A serial group must not start a later job before the loop has ended. */
-    enum paddock_urgency urgency =
-        load_relaxed(&loop->group->cap) == 1 ? PADDOCK_CRITICAL : task->urgency;
+    bool serial = sched_group_is_serial(loop->group);
     struct participant first = {.stop_after = SLICE};
-    while (ranges_run(loop, &first) && !queue_piece(loop, frame, 0, urgency))
+    while (ranges_run(loop, &first) && !queue_piece(loop, frame, 0, serial))
         first.elapsed = 0;
     return 0;
 }

@@ -1,6 +1,7 @@
-/* The life of the task layer's part of a pool, and a walk over all its nodes. */
+/* The life of the task layer's part of a pool, and the rarer operations on its nodes. */
 #include "task/task.h"
 
+#include "sched/group.h"
 #include "task/finish.h"
 #include "task/scope.h"
 
@@ -28,6 +29,25 @@ NOT_INLINED uint64_t task_await_unlocked(const struct task *task, uint64_t gener
         if (!(state & TASK_LOCKED) || state >> TASK_GENERATION_SHIFT != generation)
             return state;
     }
+}
+
+NOT_INLINED void task_spill(struct task *task)
+{
+    if (!task_is(task, TASK_SPILLED)) {
+        task_change(task, 0, TASK_SPILLED);
+        group_spill(task->group, &task->item);
+    }
+}
+
+/* A node that can start again later is given a new entry then. */
+bool task_entry_is_dead(struct entry entry)
+{
+    if (entry_kind(entry) != ENTRY_ITEM)
+        return false;
+    uint64_t state = task_state(entry.arg);
+    enum task_phase phase = (enum task_phase)(state & TASK_PHASE);
+    return state >> TASK_GENERATION_SHIFT != entry_ticket(entry) ||
+           (phase > TASK_READY && phase != TASK_CLEANUP_DUE);
 }
 
 struct scan {

@@ -285,6 +285,12 @@ static inline void link_remove(struct link *link)
         link->next->previous = link->previous;
 }
 
+/* Puts a locked node that can start ahead of its group's queued work. */
+void task_spill(struct task *task);
+
+/* For submit_prune(). */
+bool task_entry_is_dead(struct entry entry);
+
 /* Calls `visit`, with the node locked, for each unfinished task or piece. `visit` unlocks it. */
 void task_scan(struct sched *sched, void (*visit)(void *data, struct task *task), void *data);
 

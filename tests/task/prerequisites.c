@@ -33,6 +33,31 @@ TEST_ON(SEVERAL_WORKERS, a_task_that_is_not_ready_does_not_hold_up_its_group)
     EXPECT_SUCCEEDS(&third);
 }
 
+TEST_ON(ANY_POOL, in_strict_order_a_task_that_is_ready_by_its_turn_is_neither_early_nor_late)
+{
+    struct probe *const order[] = {&first, &second, &third, &child, &grandchild};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        order[i]->group = bed.serial;
+    /* The later rounds come after short jobs, which a worker runs many to a turn. */
+    for (int round = 0; round < 3; round++) {
+        struct hold hold = {0};
+        if (bed.workers)
+            hold_workers(&hold, bed.serial, 1);
+        START(&first);
+        START(&second, AFTER(&first));
+        START(&third);
+        START(&child, AFTER(&second));
+        START(&grandchild);
+        hold_release(&hold);
+        EXPECT_OK(paddock_pool_wait(bed.pool));
+        for (size_t i = 1; i < COUNT_OF(order); i++)
+            EXPECT(order[i]->began > order[i - 1]->returned);
+        for (size_t i = 0; i < COUNT_OF(order); i++)
+            *order[i] = (struct probe){.group = bed.serial};
+        submit_many(bed.serial, job_nothing, NULL, 1000);
+    }
+}
+
 TEST_ON(ANY_POOL, a_prerequisite_may_be_repeated)
 {
     bed_pause();

@@ -125,6 +125,20 @@ TEST_ON(ANY_POOL, the_limit_of_a_scope_bounds_its_unfinished_tasks)
     EXPECT_OK(paddock_scope_free(scope));
 }
 
+TEST_ON(ANY_POOL, a_closed_group_or_port_is_reported_before_a_full_scope)
+{
+    paddock_scope *scope;
+    assert_ok(paddock_scope_new(&scope, bed.pool, &(paddock_scope_options){.limit = 1}));
+    bed_pause();
+    START(&first, .scope = scope);
+    EXPECT_OK(paddock_port_close(bed.port));
+    EXPECT_EQUAL(TRY_START(&second, .scope = scope, .port = bed.port), -ESHUTDOWN);
+    EXPECT_OK(paddock_group_close(bed.group));
+    EXPECT_EQUAL(TRY_START(&third, .scope = scope), -ESHUTDOWN);
+    bed_resume();
+    EXPECT_OK(paddock_scope_free(scope));
+}
+
 TEST_ON(ANY_POOL, freeing_a_scope_waits_and_releases_its_handles)
 {
     second.without_handle = true;
