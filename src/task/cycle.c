@@ -146,7 +146,8 @@ static void count_want(struct tasks *tasks, struct target target, int change)
 
 int cycle_add_want(struct tasks *tasks, struct want *want, struct target target)
 {
-    *want = (struct want){.target = target};
+    const struct frame *frame = frame_in(&tasks->sched);
+    *want = (struct want){.target = target, .worker = frame ? frame->worker : NULL};
     int code = -ENOMEM;
     if (collect_holders(&tasks->sched, &want->holders)) {
         struct search search = {.tasks = tasks};

@@ -13,7 +13,8 @@
 struct want {
     struct list link;
     struct target target;
-    struct targets holders; /* the tasks and gates that cannot finish until the wait does */
+    const struct worker *worker; /* NULL on a thread outside the pool */
+    struct targets holders;      /* the tasks and gates that cannot finish until the wait does */
 };
 
 /* Lists the calling thread's wait. Returns 0, -EDEADLK or -ENOMEM. */

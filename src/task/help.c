@@ -33,7 +33,7 @@ void help_begin(struct helper *helper, struct tasks *tasks, struct target target
     help_restart(helper);
 }
 
-bool help_want_places(struct helper *helper, bool wanted)
+void help_want_places(struct helper *helper, bool wanted)
 {
     for (struct denial *denial = helper->denials; denial; denial = denial->next) {
         /* Only a wait inside a job goes before new work. */
@@ -42,12 +42,11 @@ bool help_want_places(struct helper *helper, bool wanted)
         denial->wanted = wanted;
         (wanted ? cap_want : cap_unwant)(denial->group);
     }
-    return helper->denials != NULL;
 }
 
 void help_restart(struct helper *helper)
 {
-    (void)help_want_places(helper, false);
+    help_want_places(helper, false);
     for (struct denial *denial = helper->denials, *next; denial; denial = next) {
         next = denial->next;
         free(denial);
@@ -111,7 +110,7 @@ static enum attempt attempt(struct helper *helper, struct task *task)
         return FOREIGN;
     }
     /* Only a wait inside a job may break a serial group's order. */
-    if (!helper->frame && !aimed && load_relaxed(&group->cap) == 1) {
+    if (!helper->frame && !aimed && sched_group_is_serial(group)) {
         task_unlock(task);
         return visit_next(group, CAP_NEW_WORK, &helper->detour) ? RAN : DENIED;
     }
@@ -120,7 +119,7 @@ static enum attempt attempt(struct helper *helper, struct task *task)
         task_unlock(task);
         return DENIED;
     }
-    (void)help_want_places(helper, false);
+    help_want_places(helper, false);
     struct visit visit;
     visit_begin(&visit, group, &helper->detour, task->cost);
     finish_run(&visit.frame, task);
@@ -283,8 +282,53 @@ static bool is_needed(struct helper *helper, struct target holder)
     return watched;
 }
 
-/* A needed job that waits helps itself, unless it needs work that only this thread may run. Then
- * what it waits for is needed here too. */
+/* Under the cycle mutex. */
+static bool is_waiting(struct tasks *tasks, const struct worker *worker)
+{
+    LIST_FOR_EACH(link, &tasks->wants)
+        if (CONTAINER_OF(link, struct want, link)->worker == worker)
+            return true;
+    return false;
+}
+
+/* Under the cycle mutex: tells whether an unshared group can start nothing until a wait ends. */
+static bool is_tied_up(struct tasks *tasks, const paddock_group *group)
+{
+    unsigned waiting = 0;
+    SCHED_FOR_EACH_WORKER(worker, &tasks->sched)
+        waiting += load_relaxed(&worker->home) == group && is_waiting(tasks, worker);
+    unsigned cap = load_relaxed(&group->cap);
+    return waiting >= load_relaxed(&group->dedicated) || (cap && waiting >= cap);
+}
+
+static bool needs_a_thread_of(struct helper *helper, const paddock_group *group)
+{
+    bool needs = false;
+    for (struct list *link = helper->mailbox.watches.next;
+         !needs && link != &helper->mailbox.watches; link = link->next) {
+        const struct watch *watch = CONTAINER_OF(link, struct watch, own);
+        struct task *task = watch->task;
+        if (task_lock_if(task, watch->generation)) {
+            needs = task->group == group && task_can_start(task) && !task_is(task, TASK_AIMED);
+            task_unlock(task);
+        }
+    }
+    return needs;
+}
+
+/* Another wait is in the way if it holds a needed job, or the threads that a needed task needs. */
+static bool is_in_the_way(struct helper *helper, const struct want *want)
+{
+    for (uint32_t each = 0; each < want->holders.count; each++)
+        if (is_needed(helper, want->holders.all[each]))
+            return true;
+    const paddock_group *home = want->worker ? load_relaxed(&want->worker->home) : NULL;
+    return home && !help_may_serve(helper->frame, home) && is_tied_up(helper->tasks, home) &&
+           needs_a_thread_of(helper, home);
+}
+
+/* A job that waits helps itself, unless it needs work that only this thread may run. If its wait
+ * is in the way, what it waits for is needed here too. */
 static bool adopt_wants(struct helper *helper)
 {
     struct tasks *tasks = helper->tasks;
@@ -294,10 +338,7 @@ static bool adopt_wants(struct helper *helper)
     pthread_mutex_lock(&tasks->cycle_lock);
     LIST_FOR_EACH(link, &tasks->wants) {
         const struct want *want = CONTAINER_OF(link, struct want, link);
-        bool needed = false;
-        for (uint32_t each = 0; !needed && each < want->holders.count; each++)
-            needed = is_needed(helper, want->holders.all[each]);
-        if (needed)
+        if (is_in_the_way(helper, want))
             target_each(&tasks->sched, want->target, follow_each, helper);
     }
     pthread_mutex_unlock(&tasks->cycle_lock);

@@ -44,9 +44,8 @@ bool help_step(struct helper *helper);
 /* Tells whether there is work that only this thread, or a few others, may run. */
 bool help_is_special(const struct helper *helper);
 
-/* Around a sleep: has the places that it was denied kept for it. Returns false if there are none.
- */
-bool help_want_places(struct helper *helper, bool wanted);
+/* Around a sleep: has the places that it was denied kept for it. */
+void help_want_places(struct helper *helper, bool wanted);
 
 /* Forgets what it has found, so that the next step starts afresh. */
 void help_restart(struct helper *helper);

@@ -66,15 +66,17 @@ static int rest(struct waiter *waiter)
     struct helper *helper = &waiter->helper;
     if (listen(waiter))
         return 0;
-    bool lists = waiter->checks_cycles && !waiter->listed;
+    /* A wait for a piece cannot fail, and is listed only so that others can run what it needs. */
+    bool lists =
+        !waiter->listed && (waiter->checks_cycles || waiter->counted_stuck || helper->stuck);
     if (lists) {
         int code = cycle_add_want(helper->tasks, &waiter->want, helper->target);
-        if (code)
+        if (code == -ENOMEM || (code && waiter->checks_cycles))
             return code;
-        waiter->listed = true;
+        waiter->listed = !code;
     }
-    tell_special_threads(waiter, lists);
-    (void)help_want_places(helper, true);
+    tell_special_threads(waiter, lists && waiter->listed);
+    help_want_places(helper, true);
     (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker, waiter->deadline);
     return 0;
 }

@@ -295,6 +295,65 @@ TEST_ON(ANY_POOL, the_one_thread_of_an_unshared_group_can_wait_for_its_own_work)
     EXPECT_EQUAL(child.thread, waiter.thread);
 }
 
+static void (*need_the_other_group)(struct probe *probe);
+
+static void start_and_wait(struct probe *probe)
+{
+    START(probe);
+    EXPECT_SUCCEEDS(probe);
+}
+
+static int run_probe(void *probe, size_t begin, size_t end)
+{
+    (void)begin, (void)end;
+    return probe_job(probe);
+}
+
+static void run_as_a_loop(struct probe *probe)
+{
+    EXPECT_EQUAL(paddock_for(probe->group, 1, run_probe, probe, NULL), PADDOCK_OK);
+}
+
+static void meet_second_and_need_child(void)
+{
+    latch_await(&second.runs, 1);
+    need_the_other_group(&child);
+}
+
+static void meet_first_and_need_grandchild(void)
+{
+    latch_await(&first.runs, 1);
+    need_the_other_group(&grandchild);
+}
+
+static void cross_over(const char *settings, void (*need)(struct probe *probe))
+{
+    bed_remake(settings);
+    need_the_other_group = need;
+    first.group = grandchild.group = group_named(bed.pool, "disk");
+    second.group = child.group = group_named(bed.pool, "net");
+    first.body = meet_second_and_need_child;
+    second.body = meet_first_and_need_grandchild;
+    START(&first);
+    START(&second);
+    EXPECT_SUCCEEDS(&first);
+    EXPECT_SUCCEEDS(&second);
+    EXPECT(has_run(&child) && child.thread != first.thread);
+    EXPECT(has_run(&grandchild) && grandchild.thread != second.thread);
+}
+
+TEST_ON(ONE_THREAD, two_unshared_groups_can_wait_for_each_others_work)
+{
+    static const char *const settings[] = {
+        "[group disk]\ndedicated = 1\nshared = no\n[group net]\ndedicated = 1\nshared = no",
+        "[group disk]\ndedicated = 2\nshared = no\nconcurrency = 1\n"
+        "[group net]\ndedicated = 2\nshared = no\nconcurrency = 1"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        cross_over(settings[i], start_and_wait);
+        cross_over(settings[i], run_as_a_loop);
+    }
+}
+
 static void wait_for_child_once_waited_for(void)
 {
     latch_await(&waiter.runs, 1);
