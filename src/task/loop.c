@@ -65,7 +65,8 @@ static NOT_INLINED void run_timed(struct loop *loop, bool small)
  * first ranges, still catches a loop that turns out to be far longer than its record. */
 static INLINED void run_small(struct loop *loop, const struct loop_record *record)
 {
-    size_t first = loop->grain ? (size_t)smaller(loop->grain, loop->count) : loop->count / 8;
+    size_t first = loop->grain ? (size_t)smaller(loop->grain, loop->count)
+                               : loop->count / 8 + (loop->count > 1);
     if (first && !ranges_call(loop, 0, first, 0))
         return;
     store_relaxed(&loop->next, first);
@@ -88,7 +89,7 @@ static INLINED void adopt(struct frame *frame, const struct frame *caller)
 static bool outsider_may_enter(paddock_group *group)
 {
     return !(load_relaxed(&group->place_id) & PLACEMENT_FIXED) &&
-           (load_relaxed(&group->cap) != 1 || !group_has_work(group));
+           (!sched_group_is_serial(group) || !group_has_work(group));
 }
 
 /* Takes part from outside the group. Returns false if its cap or placement does not allow that. */

@@ -142,6 +142,27 @@ TEST_ON(SEVERAL_WORKERS, workers_join_a_long_loop)
     EXPECT(has_run(&second));
 }
 
+/* Costs nothing without a latch. With one, item 2 ends only if another thread runs item 3. */
+static int be_quick_or_need_company(void *latch, size_t begin, size_t end)
+{
+    for (size_t i = begin; latch && i < end; i++) {
+        for (int naps = 0; i < 2 && naps < 100; naps++)
+            nap();
+        if (i == 2)
+            latch_await(latch, 1);
+        if (i == 3)
+            latch_raise(latch);
+    }
+    return 0;
+}
+
+TEST_ON(SEVERAL_WORKERS, a_few_long_items_are_shared_although_their_function_used_to_be_quick)
+{
+    for (int i = 0; i < 1000; i++)
+        EXPECT_OK(paddock_for(bed.group, 4, be_quick_or_need_company, NULL, NULL));
+    EXPECT_OK(paddock_for(bed.group, 4, be_quick_or_need_company, &(struct latch){0}, NULL));
+}
+
 static struct room room;
 
 static void stay_a_moment(void)
@@ -177,6 +198,31 @@ TEST_ON(ANY_POOL, a_loop_from_outside_takes_its_turn_in_strict_order)
         EXPECT_EQUAL(run_each(bed.serial, expect_first_has_run, 1), PADDOCK_OK);
         EXPECT_OK(paddock_pool_wait(bed.pool));
     }
+}
+
+static int nap_before_first(void *arg, size_t begin, size_t end, unsigned participant)
+{
+    (void)arg, (void)participant;
+    for (size_t i = begin; i < end; i++)
+        nap();
+    EXPECT(!has_run(&first));
+    return 0;
+}
+
+static void clean_up_before_first(void *arg)
+{
+    (void)arg;
+    EXPECT(!has_run(&first));
+}
+
+TEST_ON(ANY_POOL, in_strict_order_a_long_loop_task_ends_before_the_next_job_starts)
+{
+    paddock_loop loop = {nap_before_first, .count = 100, .grain = 1};
+    paddock_task_options options = {.cleanup = clean_up_before_first};
+    EXPECT_OK(paddock_loop_submit(NULL, bed.serial, &loop, &options));
+    first.group = bed.serial;
+    START(&first);
+    EXPECT_SUCCEEDS(&first);
 }
 
 static void expect_to_be_pinned(void)
