@@ -3,7 +3,7 @@
 
 $1 == ":global-test-result:" { count($2) }
 
-function count(result,    file, line, text, began, good, bad, left_out) {
+function count(result,    file, line, text, latest, began, good, bad, left_out) {
     file = FILENAME
     sub(/trs$/, "log", file)
     while ((getline line <file) > 0) {
@@ -20,10 +20,18 @@ function count(result,    file, line, text, began, good, bad, left_out) {
             else if (line ~ /^ok/)
                 good++
         }
-        if (line !~ /\[       OK \]|^ok /)
-            text = text line "\n"
+        # A case that passed is not shown.
+        if (line ~ /\[ RUN      \]/) {
+            text = text latest
+            latest = ""
+        }
+        if (line ~ /\[       OK \]/)
+            latest = ""
+        else if (line !~ /^ok /)
+            latest = latest line "\n"
     }
     close(file)
+    text = text latest
 
     # A test with no cases of its own is one case. So is a failure outside any, such as a leak.
     bad = began - good - left_out
