@@ -94,7 +94,7 @@ static inline struct member *pool_member_of(paddock_group *group)
 }
 
 #define POOL_FOR_EACH_INDEX(index, pool)                                                           \
-    for (unsigned index = 0; (index) < sched_group_count(pool_sched(pool)); (index)++)
+    for (unsigned(index) = 0; (index) < sched_group_count(pool_sched(pool)); (index)++)
 
 /* Return 0, -EINVAL or -ECHILD. */
 

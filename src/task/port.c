@@ -123,8 +123,8 @@ static paddock_port *next_port(struct tasks *tasks, paddock_port *after,
     lock_take(&tasks->lock);
     LIST_FOR_EACH(link, &tasks->ports) {
         paddock_port *port = CONTAINER_OF(link, paddock_port, link);
-        if ((uintptr_t)port > (uintptr_t)after && (!found || (uintptr_t)port < (uintptr_t)found) &&
-            (!test || test(port)))
+        if ((!after || (uintptr_t)port > (uintptr_t)after) &&
+            (!found || (uintptr_t)port < (uintptr_t)found) && (!test || test(port)))
             found = port;
     }
     if (found)
