@@ -52,6 +52,16 @@ static unsigned core_of(const struct layout *layout, int cpu)
     return cpu >= 0 && cpu < layout->size ? layout->core[cpu] : PADDOCK_MAX_CPUS;
 }
 
+int locality_successor(const struct layout *before, const paddock_cpuset *eligible, int cpu)
+{
+    if (cpu < 0 || cpu >= before->size || paddock_cpuset_has(eligible, (unsigned)cpu))
+        return cpu;
+    CPUSET_FOR_EACH(sibling, eligible)
+        if (core_of(before, sibling) == core_of(before, cpu))
+            return sibling;
+    return cpu;
+}
+
 static unsigned objections(const struct layout *layout, const struct locality_request *request,
                            const paddock_cpuset *busy_cores, int cpu)
 {

@@ -15,6 +15,9 @@ struct layout {
 /* Returns NULL if memory is short. Free it with free(). */
 struct layout *locality_layout(const paddock_topology *topology);
 
+/* What stands in for `cpu` once only `eligible` is left: a sibling, if it is gone and has one. */
+int locality_successor(const struct layout *before, const paddock_cpuset *eligible, int cpu);
+
 struct locality_request {
     const paddock_cpuset *cpus; /* the group's; not empty */
     const paddock_cpuset *busy; /* those with another worker on them */

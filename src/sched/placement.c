@@ -22,6 +22,11 @@ void placement_begin(struct sched *sched, struct layout *layout, const paddock_c
     pthread_mutex_lock(&sched->place_lock);
     if (!layout)
         return;
+    /* The new layout does not know which core a lost CPU was in. */
+    for (unsigned index = 0; sched->layout && index < sched_group_count(sched); index++) {
+        atomic_int *last = &sched_group(sched, index)->last_cpu;
+        store_relaxed(last, locality_successor(sched->layout, eligible, load_relaxed(last)));
+    }
     free(sched->layout);
     sched->layout = layout;
     sched->eligible = *eligible;

@@ -76,6 +76,24 @@ TEST(reuse_takes_the_sibling_when_the_last_cpu_is_busy_and_then_any_idle_cpu)
     assert_int_equal(distinct(seen, 3, 16), 3);
 }
 
+TEST(reuse_moves_to_the_sibling_when_its_cpu_is_taken_away)
+{
+    struct rig rig = rig_new(FAKE_SMT, "[pool]\nworkers = 1\nlocality = reuse\n");
+    paddock_group *group = group_named(rig.pool, NULL);
+    static const struct {
+        const char *only, *then, *sibling;
+    } cases[] = {{"1", "0,2-7", "5"}, {"7", "0-6", "3"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rig_move(rig, cases[i].only);
+        assert_cpus(sight(group, rig.fake).mask, cases[i].only);
+        rig_move(rig, "0-7");
+        assert_cpus(sight(group, rig.fake).mask, cases[i].only);
+        rig_move(rig, cases[i].then);
+        assert_cpus(sight(group, rig.fake).mask, cases[i].sibling);
+    }
+    rig_free(rig);
+}
+
 TEST(spread_fills_idle_cores_before_siblings_and_never_makes_work_wait)
 {
     static const struct root_machine shapes[] = {{1, 4, 2, 0}, {2, 4, 2, 0}, {1, 3, 4, 0}};
