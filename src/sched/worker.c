@@ -63,7 +63,8 @@ static void fail(struct launch *launch, const paddock_error *error)
 }
 
 /* From Linux 6.12, a woken thread with a short slice preempts one with a longer slice, instead of
- * waiting for it to end. Its share of the CPU stays the same. Older kernels ignore the request. */
+ * waiting for it to end. Its share of the CPU stays the same. Older kernels report no slice, and
+ * are spared the second call, which is one that seccomp filters deny. */
 static void ask_for_prompt_wakeups(void)
 {
     struct {
@@ -74,7 +75,7 @@ static void ask_for_prompt_wakeups(void)
         uint64_t slice, deadline, period;
     } attributes = {0}; /* struct sched_attr, which the C library may not declare */
     if (!syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) &&
-        attributes.policy == SCHED_OTHER) {
+        attributes.policy == SCHED_OTHER && attributes.slice) {
         attributes.slice = 100 * MICROSECOND;
         (void)syscall(SYS_sched_setattr, 0, &attributes, 0);
     }

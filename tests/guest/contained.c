@@ -148,3 +148,13 @@ TEST(where_seccomp_kills_on_binding_a_pool_without_placement_lives_and_follows)
     assert_runs_on(pool, "urgent", "0-1");
     assert_ok(paddock_pool_free(pool));
 }
+
+/* As systemd does for SystemCallFilter=~@resources with SystemCallErrorNumber=EPERM. */
+TEST(where_seccomp_denies_every_resource_call_dedicated_workers_run)
+{
+    paddock_pool *pool = pool_from("[group urgent]\ndedicated = 2\nshared = no\n");
+    assert_runs_on(pool, "urgent", "2-7");
+    assert_string_equal(policy_of(group_named(pool, "urgent")).fallback, "");
+    assert_pool(pool, "2-7", 2);
+    assert_ok(paddock_pool_free(pool));
+}

@@ -10,8 +10,8 @@
 /* The default is like Docker's, for a user with no capabilities: CPUs 2-7 and a quota of 2. */
 struct container {
     bool without_sys, without_proc;
-    const char *action;   /* what seccomp does about `calls` */
-    const char *calls[4]; /* up to a NULL */
+    const char *action;    /* what seccomp does about `calls` */
+    const char *calls[16]; /* up to a NULL */
 };
 
 static void add_mount(json_t *mounts, const char *type, const char *path, const char *access)
@@ -108,6 +108,12 @@ static void run_contained(struct container container, const char *test)
     assert_contains(run.output, guest_format("OK ] %s", test).text);
 }
 
+/* systemd's @resources set, but for the two calls that docs/containers.md asks a filter to spare.
+ */
+#define RESOURCE_CALLS                                                                             \
+    "ioprio_set", "mbind", "migrate_pages", "move_pages", "nice", "sched_setaffinity",             \
+        "sched_setparam", "sched_setscheduler", "setpriority", "setrlimit"
+
 #define CONTAINED(sentence, ...)                                                                   \
     TEST(sentence)                                                                                 \
     {                                                                                              \
@@ -124,4 +130,6 @@ CONTAINED(where_seccomp_denies_binding_preferred_groups_run_and_required_ones_ar
 CONTAINED(where_seccomp_denies_memory_policies_a_group_keeps_its_nodes_cpus,
           .action = "SCMP_ACT_ERRNO", .calls = {"get_mempolicy", "set_mempolicy", "mbind"})
 CONTAINED(where_seccomp_kills_on_binding_a_pool_without_placement_lives_and_follows,
-          .action = "SCMP_ACT_KILL_PROCESS", .calls = {"sched_setaffinity"})
+          .action = "SCMP_ACT_KILL_PROCESS", .calls = {RESOURCE_CALLS})
+CONTAINED(where_seccomp_denies_every_resource_call_dedicated_workers_run,
+          .action = "SCMP_ACT_ERRNO", .calls = {RESOURCE_CALLS, "set_mempolicy", "sched_setattr"})

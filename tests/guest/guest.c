@@ -66,14 +66,19 @@ bool guest_has_cpusets(void)
     return has_file(MOUNTS, "cpuset") || guest_is_unified("cpuset");
 }
 
+bool guest_is_linux_6_1(void)
+{
+    struct utsname system;
+    assert_ok(uname(&system));
+    return strncmp(system.release, "6.1.", strlen("6.1.")) == 0;
+}
+
 void guest_need_cpusets(void)
 {
     if (guest_has_cpusets())
         return;
-    struct utsname system;
-    assert_ok(uname(&system));
-    if (strncmp(system.release, "6.1.", strlen("6.1.")) == 0)
-        fail_msg("%s has v1 cpusets, but they are not mounted", system.release);
+    if (guest_is_linux_6_1())
+        fail_msg("Linux 6.1 has v1 cpusets, but they are not mounted");
     skip();
 }
 

@@ -22,6 +22,8 @@ struct guest_text guest_format(const char *format, ...) PRINTF_LIKE(1);
 void guest_write(const char *path, const char *text);
 struct guest_text guest_read(const char *path);
 
+bool guest_is_linux_6_1(void);
+
 /* Tells whether "cpu" or "cpuset" is mounted as v2. */
 bool guest_is_unified(const char *controller);
 

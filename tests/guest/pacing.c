@@ -4,6 +4,9 @@
 #include "guest/guest.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define SERVICE "[pool]\npacing = %s\n[group urgent]\ndedicated = 1\n[group batch]\n"
 
@@ -89,4 +92,37 @@ TEST(pacing_counts_what_another_process_in_the_cgroup_spends)
     assert_ok(kill(neighbour.pid, SIGKILL));
     child_finish(&neighbour);
     finish(pool);
+}
+
+/* The kernel's struct sched_attr. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice, deadline, period;
+};
+
+static int note_scheduling(void *seen)
+{
+    return syscall(SYS_sched_getattr, 0, seen, sizeof(struct scheduling), 0) < 0 ? errno : 0;
+}
+
+/* A lower nice value than it has is one that an unprivileged thread may not ask for. */
+TEST(only_dedicated_workers_take_a_short_slice_and_they_keep_their_nice_value)
+{
+    struct scheduling own = {0};
+    struct scheduling dedicated = {0};
+    struct scheduling shared = {0};
+    assert_return_code(setpriority(PRIO_PROCESS, 0, 5), errno);
+    guest_become_nobody();
+    assert_ok(note_scheduling(&own));
+    paddock_pool *pool = pool_from("[group urgent]\ndedicated = 1\nshared = no\n");
+    run_job(group_named(pool, "urgent"), note_scheduling, &dedicated);
+    run_job(group_named(pool, NULL), note_scheduling, &shared);
+    assert_int_equal(dedicated.nice, 5);
+    assert_int_equal(shared.slice, own.slice);
+    /* Linux 6.1 has no slices, and reports 0. */
+    assert_int_equal(dedicated.slice < own.slice, !guest_is_linux_6_1());
+    assert_ok(paddock_pool_free(pool));
 }
