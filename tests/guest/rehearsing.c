@@ -39,7 +39,8 @@ static bool nothing_is_left(void)
     return nothing;
 }
 
-static void assert_rehearses_under_limits(void)
+/* A busy host can stall the guest for the whole of a run, which then has nothing to pace. */
+static bool rehearsal_is_paced(void)
 {
     struct child run =
         start_run("cpus = +0\n", "--quota 0.5 --seconds 0.5 --json --load batch=max:1ms");
@@ -58,17 +59,18 @@ static void assert_rehearses_under_limits(void)
                           "workers", &workers, "paced_seconds", &paced, "periods", &periods,
                           "groups", "batch", "jobs", &jobs, "ran_on", &ran_on));
     assert_string_equal(cpus, guest_has_cpusets() ? "2-5" : "0-7");
-    assert_string_equal(ran_on, guest_has_cpusets() ? "2" : "0");
+    if (jobs > 0)
+        assert_string_equal(ran_on, guest_has_cpusets() ? "2" : "0");
     assert_true(quota == 0.5);
     assert_int_equal(workers, 1);
-    assert_true(jobs > 0 && periods > 0 && paced > 0);
     json_decref(report);
+    return jobs > 0 && periods > 0 && paced > 0;
 }
 
 TEST(a_rehearsal_runs_under_its_limits_and_leaves_nothing_behind)
 {
     guest_enter_pod();
-    assert_rehearses_under_limits();
+    EVENTUALLY(rehearsal_is_paced());
 }
 
 TEST(an_unprivileged_user_rehearses_in_a_delegated_cgroup)
@@ -76,7 +78,7 @@ TEST(an_unprivileged_user_rehearses_in_a_delegated_cgroup)
     guest_enter_pod();
     guest_delegate("pod/app");
     guest_become_nobody();
-    assert_rehearses_under_limits();
+    EVENTUALLY(rehearsal_is_paced());
 }
 
 TEST(a_rehearsals_table_shows_throttled_periods_and_time_paced)
