@@ -25,6 +25,7 @@ struct frame {
      * thread that cannot return before this one. */
     struct item *item, *owner;
     const struct frame *origin;
+    struct item *unsettled; /* ended in this turn: see sched_client */
     paddock_label label;
 
     enum paddock_cost cost;
@@ -54,7 +55,7 @@ static INLINED void frame_link(struct frame *frame, struct frame *below, paddock
     frame->binding = NULL;
     frame->group = group;
     frame->seat = &group->commons;
-    frame->item = frame->owner = NULL;
+    frame->item = frame->owner = frame->unsettled = NULL;
     frame->origin = NULL;
     frame->label = 0;
     frame->cost = PADDOCK_COST_ANY;

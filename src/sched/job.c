@@ -60,6 +60,8 @@ bool job_run(struct frame *frame, struct entry entry)
 {
     if (entry_kind(entry) == ENTRY_ITEM)
         return frame->sched->client.run(frame, entry.arg, entry_ticket(entry));
+    if (UNLIKELY(frame->unsettled))
+        frame->sched->client.settle(frame, false);
     if (UNLIKELY(entry_kind(entry) == ENTRY_TIMED))
         run_timed(frame, entry.arg);
     else

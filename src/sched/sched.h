@@ -207,6 +207,8 @@ struct sched_client {
     bool (*run)(struct frame *frame, struct item *item, uint64_t ticket);
     /* Takes an item that no queue has memory for. It should call group_spill(). */
     void (*spill)(struct item *item, uint64_t ticket);
+    /* For a frame with unsettled items: before a plain job, or as the `last` step of a turn. */
+    void (*settle)(struct frame *frame, bool last);
     unsigned item_size;
 };
 

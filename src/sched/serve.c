@@ -82,6 +82,8 @@ static FLATTENED NOT_INLINED unsigned run_jobs(struct worker *worker, struct fra
             tick = latest;
         }
     }
+    if (frame->unsettled)
+        frame->sched->client.settle(frame, true);
     return ran;
 }
 

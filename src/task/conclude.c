@@ -29,13 +29,13 @@ NOT_INLINED void conclude_mark_cancelled(struct agenda *agenda, struct task *tas
     hold(agenda, task);
 }
 
-static void enqueue(struct agenda *agenda, struct task *task)
+static void enqueue(struct agenda *agenda, struct task *task, uint64_t state)
 {
     watch_tell(task, WATCH_READY);
     paddock_group *group = task->group;
     enum paddock_urgency urgency = task->urgency;
-    struct entry entry = entry_for_item(&task->item, task_generation(task));
-    task_unlock(task);
+    struct entry entry = entry_for_item(&task->item, state >> TASK_GENERATION_SHIFT);
+    task_unlock_as(task, state);
     if (agenda->after_job)
         submit_successor(group, agenda->frame, urgency, entry);
     else
@@ -45,7 +45,7 @@ static void enqueue(struct agenda *agenda, struct task *task)
 NOT_INLINED void conclude_enqueue_rest(struct agenda *agenda, struct task *task)
 {
     if (!sched_group_is_serial(task->group)) {
-        enqueue(agenda, task);
+        enqueue(agenda, task, task_state(task));
         return;
     }
     watch_tell(task, WATCH_READY);
@@ -62,14 +62,13 @@ static void free_edges(struct agenda *agenda, struct task *task)
     task->edges = NULL;
 }
 
-void conclude_unblock(struct agenda *agenda, struct task *task)
+void conclude_unblock(struct agenda *agenda, struct task *task, uint64_t state)
 {
     free_edges(agenda, task);
     if (UNLIKELY(task->extra) && task->extra->ready_at)
         task->extra->ready_at = clock_now();
-    if (LIKELY(!task_is(task, TASK_AIMED))) {
-        task_set_phase(task, TASK_READY);
-        enqueue(agenda, task);
+    if (LIKELY(!(state & TASK_AIMED))) {
+        enqueue(agenda, task, task_with_phase(state, TASK_READY));
         return;
     }
     if (port_aim(task)) {
@@ -99,18 +98,19 @@ static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, stru
     for (struct link *link = oldest, *next; link; link = next) {
         next = link->next;
         struct task *dependent = CONTAINER_OF(link, struct edge, link)->dependent;
-        task_lock(dependent);
+        uint64_t state = task_lock(dependent);
         int blocked = load_relaxed(&dependent->code) - 1;
         store_relaxed(&dependent->code, blocked);
-        if (UNLIKELY(!succeeded))
+        if (UNLIKELY(!succeeded || state & TASK_CANCELLED)) {
             conclude_mark_cancelled(agenda, dependent);
-        if (!blocked && !task_is(dependent, TASK_CANCELLED)) {
-            conclude_unblock(agenda, dependent);
-            continue;
+            if (!blocked)
+                hold(agenda, dependent);
+            task_unlock(dependent);
+        } else if (blocked) {
+            task_unlock_as(dependent, state);
+        } else {
+            conclude_unblock(agenda, dependent, state);
         }
-        if (!blocked)
-            hold(agenda, dependent);
-        task_unlock(dependent);
     }
 }
 
@@ -149,22 +149,26 @@ static NOT_INLINED void pass_failure(struct task *task)
     }
 }
 
-static INLINED void leave_parent(struct agenda *agenda, struct task *task)
+static INLINED void unlink_child(struct task *parent, struct task *task)
 {
-    struct task *parent = task->parent;
     if (task->older)
         task->older->newer = task->newer;
     *(task->newer ? &task->newer->older : &parent->children) = task->older;
+}
+
+/* Unlocks a parent that has lost children. */
+static INLINED void leave_parent(struct agenda *agenda, struct task *parent)
+{
     if (!parent->children && task_phase(parent) == TASK_RETURNED)
         hold(agenda, parent);
     task_unlock(parent);
 }
 
-static INLINED void lock_family(struct task *task)
+static INLINED uint64_t lock_family(struct task *task)
 {
     if (task->parent)
         task_lock(task->parent);
-    task_lock(task);
+    return task_lock(task);
 }
 
 static INLINED void unlock_family(struct task *task)
@@ -175,8 +179,9 @@ static INLINED void unlock_family(struct task *task)
         task_unlock(parent);
 }
 
-/* With the family locked. The counts change under the lock, so that the place in the limit is free
- * when the outcome is seen, and the outcome can be seen when a wait has returned. */
+/* With the family locked, or only the task if it is leaving. The counts change under the lock, so
+ * that the place in the limit is free when the outcome is seen, and the outcome can be seen when a
+ * wait has returned. */
 static INLINED void publish(struct agenda *agenda, struct task *task, uint64_t state)
 {
     struct frame *frame = agenda->frame;
@@ -197,12 +202,18 @@ static INLINED void publish(struct agenda *agenda, struct task *task, uint64_t s
         if (scope)
             scope_count_ended(scope);
     }
-    store_relaxed(&task->state, (state & ~(uint64_t)(TASK_PHASE | TASK_HELD)) | TASK_DONE);
+    state = task_with_phase(state & ~(uint64_t)TASK_HELD, TASK_DONE);
+    store_relaxed(&task->state, state);
     struct link *edges = watch_tell(task, WATCH_DONE);
     task->links = NULL;
-    if (task->parent)
-        leave_parent(agenda, task);
-    task_unlock_or_free(agenda->sched, task, task_item_cache(frame));
+    if (state & TASK_LEAVING) {
+        task->next = task_of(frame->unsettled);
+        frame->unsettled = &task->item;
+    } else if (task->parent) {
+        unlink_child(task->parent, task);
+        leave_parent(agenda, task->parent);
+    }
+    task_unlock_or_free(agenda->sched, task, state, task_item_cache(frame));
     if (scope)
         scope_note_quiet(scope);
     if (counted && !inside)
@@ -244,7 +255,10 @@ static NOT_INLINED bool settle_extra(struct agenda *agenda, struct task *task, b
         task_change(task, TASK_PHASE | TASK_HELD, TASK_CLEANUP_DUE);
         if (task->parent)
             task_unlock(task->parent);
-        (extra->loop && task_is(task, TASK_RAN) ? conclude_enqueue_rest : enqueue)(agenda, task);
+        if (extra->loop && task_is(task, TASK_RAN))
+            conclude_enqueue_rest(agenda, task);
+        else
+            enqueue(agenda, task, task_state(task));
         return false;
     }
     if (extra->cleanup || extra->loop)
@@ -291,15 +305,40 @@ NOT_INLINED void conclude_own(struct agenda *agenda, struct task *task, const st
     conclude_locked(agenda, task, ending);
 }
 
+/* A parent that is submitting would lose its cache line to each child that ends. It cannot end
+ * while a sibling runs, so the children of one turn leave it together. */
 void conclude_success(struct agenda *agenda, struct task *task)
 {
-    lock_family(task);
-    uint64_t state = task_state(task);
-    if (UNLIKELY(state & (TASK_CANCELLED | TASK_HELD) || task->children || task->extra ||
-                 load_relaxed(&task->code) || sched_group_flags(task->group) & GATE_CANCELLED))
-        conclude_locked(agenda, task, &(struct ending){.ran = true});
-    else
-        publish(agenda, task, state | TASK_RAN | TASK_DECIDED);
+    bool leaves_later = task->parent && agenda->frame->in_turn;
+    uint64_t state = leaves_later ? task_lock(task) : lock_family(task);
+    if (LIKELY(!(state & (TASK_CANCELLED | TASK_HELD) || task->children || task->extra ||
+                 load_relaxed(&task->code) || sched_group_flags(task->group) & GATE_CANCELLED))) {
+        publish(agenda, task, state | TASK_RAN | TASK_DECIDED | (leaves_later ? TASK_LEAVING : 0));
+        return;
+    }
+    if (leaves_later) {
+        task_unlock_as(task, state);
+        lock_family(task);
+    }
+    conclude_locked(agenda, task, &(struct ending){.ran = true});
+}
+
+NOT_INLINED void conclude_settle(struct frame *frame, bool last)
+{
+    struct task *first = task_of(frame->unsettled);
+    struct task *parent = first->parent;
+    struct agenda agenda = {.sched = frame->sched, .frame = frame, .after_job = last};
+    frame->unsettled = NULL;
+    task_lock(parent);
+    for (struct task *task = first; task; task = task->next)
+        unlink_child(parent, task);
+    leave_parent(&agenda, parent);
+    for (struct task *task = first, *next; task; task = next) {
+        next = task->next;
+        task_unlock_or_free(frame->sched, task, task_lock(task) & ~(uint64_t)TASK_LEAVING,
+                            task_item_cache(frame));
+    }
+    conclude_agenda(&agenda);
 }
 
 /* Takes its edges off the prerequisites that are not done. The others are about to end. */

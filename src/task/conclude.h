@@ -27,7 +27,7 @@ void conclude_mark_cancelled(struct agenda *agenda, struct task *task);
 void conclude_enqueue_rest(struct agenda *agenda, struct task *task);
 
 /* Makes a locked task ready whose edges have all ended, and unlocks it. */
-void conclude_unblock(struct agenda *agenda, struct task *task);
+void conclude_unblock(struct agenda *agenda, struct task *task, uint64_t state);
 
 /* The function of an unlocked node has ended; NULL means that its cleanup is due. The agenda must
  * be empty. If `after_job` is set, the cleanup may run here. */
@@ -35,6 +35,9 @@ void conclude_own(struct agenda *agenda, struct task *task, const struct ending 
 
 /* The same for the usual ending: its function ran and returned 0. */
 void conclude_success(struct agenda *agenda, struct task *task);
+
+/* Takes the children that have ended in this frame's turn off their parent. */
+void conclude_settle(struct frame *frame, bool last);
 
 void conclude_agenda(struct agenda *agenda);
 

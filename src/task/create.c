@@ -14,7 +14,9 @@
 struct order {
     paddock_group *group;
     struct frame *frame;
-    const paddock_task_options *options;
+    const paddock_task_options *options; /* but for the prerequisites, which are these: */
+    const paddock_task *after;
+    size_t after_count;
     struct loop *loop;
     struct task *parent;
     uint64_t deadline;
@@ -29,19 +31,21 @@ static const paddock_task_options no_options;
 static int check_prerequisites(struct order *order)
 {
     const paddock_task_options *options = order->options;
-    if ((options->after_count && !options->after) || options->after_count > INT32_MAX)
+    if ((order->after_count && !order->after) || order->after_count > INT32_MAX)
         return -EINVAL;
-    for (size_t index = 0; index < options->after_count; index++) {
+    for (size_t index = 0; index < order->after_count; index++) {
         struct sched *sched = NULL;
         uint64_t state = 0;
-        int code = task_check(options->after[index], &sched, &state);
+        int code = task_check(order->after[index], &sched, &state);
         if (code || sched != order->group->sched)
             return code ? code : -EXDEV;
+        const struct task *blocker = order->after[index].node;
         if ((state & TASK_PHASE) == TASK_DONE) {
+            /* The next task often needs its neighbour, which a worker has written since. */
+            __builtin_prefetch(&blocker[4].state);
             order->doomed |= task_outcome_in(state) != PADDOCK_OK;
             continue;
         }
-        const struct task *blocker = options->after[index].node;
         order->blockers++;
         order->beyond_family |= order->parent && blocker->parent != order->parent;
         order->beyond_scope |= options->scope && blocker->scope != options->scope;
@@ -65,7 +69,16 @@ static int check_options(struct order *order)
         tasks->learn_costs(tasks);
     if (options->deadline && (!order->deadline || options->deadline < order->deadline))
         order->deadline = options->deadline;
-    return check_prerequisites(order);
+    return 0;
+}
+
+static bool has_only_prerequisites(const paddock_task_options *options)
+{
+    return ARE_ZERO(options->reserved) &&
+           !((uintptr_t)options->scope | options->deadline | (uintptr_t)options->cleanup |
+             (unsigned)options->urgency | (unsigned)options->cost | options->label |
+             options->detached | options->run_on_port | (uintptr_t)options->port |
+             (uintptr_t)options->done | (uintptr_t)options->dispose);
 }
 
 /* Admitted work is not refused halfway, except by another group's own gate. */
@@ -144,8 +157,10 @@ static INLINED struct task *allocate(const struct order *order, struct caches *c
         struct edge *edge = heap_take(&sched->small, &caches->small, &serial);
         whole = edge != NULL;
         if (edge) {
-
-            *edge = (struct edge){.sibling = task->edges, .dependent = task};
+            edge->link.is_watch = false;
+            edge->sibling = task->edges;
+            edge->dependent = task;
+            edge->prerequisite = NULL;
             task->edges = edge;
         }
     }
@@ -158,26 +173,25 @@ static INLINED struct task *allocate(const struct order *order, struct caches *c
 /* Returns false if the parent has been cancelled. */
 static INLINED bool join_parent(struct task *task, struct task *parent)
 {
-    task_lock(parent);
+    uint64_t state = task_lock(parent);
     task->newer = NULL;
     task->older = parent->children;
     if (task->older)
         task->older->newer = task;
     parent->children = task;
     watch_tell(parent, WATCH_CHILD);
-    bool alive = !task_is(parent, TASK_CANCELLED);
-    task_unlock(parent);
-    return alive;
+    task_unlock_as(parent, state);
+    return !(state & TASK_CANCELLED);
 }
 
 /* Returns false if a prerequisite has ended without success since it was checked. One that another
  * thread has released meanwhile cannot be known to have succeeded. */
-static INLINED bool link_edges(struct task *task, const paddock_task_options *options)
+static INLINED bool link_edges(struct task *task, const struct order *order)
 {
     struct edge *edge = task->edges;
     int blocked = 0;
     bool sound = true;
-    for (const paddock_task *after = options->after; after < options->after + options->after_count;
+    for (const paddock_task *after = order->after; after < order->after + order->after_count;
          after++) {
         struct task *prerequisite = after->node;
         uint64_t state = load_acquire(&prerequisite->state);
@@ -186,12 +200,13 @@ static INLINED bool link_edges(struct task *task, const paddock_task_options *op
             sound &= task_outcome_in(state) == PADDOCK_OK;
             continue;
         }
-        if (!task_lock_if(prerequisite, after->generation)) {
+        state = task_lock_if(prerequisite, after->generation);
+        if (!state) {
             sound = false;
             continue;
         }
-        if (task_phase(prerequisite) == TASK_DONE) {
-            sound &= task_outcome_in(task_state(prerequisite)) == PADDOCK_OK;
+        if ((state & TASK_PHASE) == TASK_DONE) {
+            sound &= task_outcome_in(state) == PADDOCK_OK;
         } else if (edge) {
             edge->prerequisite = prerequisite;
             edge->generation = after->generation;
@@ -199,7 +214,7 @@ static INLINED bool link_edges(struct task *task, const paddock_task_options *op
             edge = edge->sibling;
             blocked++;
         }
-        task_unlock(prerequisite);
+        task_unlock_as(prerequisite, state);
     }
     store_relaxed(&task->code, blocked);
     return sound;
@@ -256,7 +271,7 @@ static INLINED bool attach(const struct order *order, struct task *task, paddock
         port_ref(options->port);
     bool alive = !order->parent || join_parent(task, order->parent);
     if (order->blockers && alive && !order->doomed)
-        alive = link_edges(task, options);
+        alive = link_edges(task, order);
     /* Before the task can start, but only now: the handle may replace one of its prerequisites. */
     if (handle) {
         task_change(task, 0, TASK_HANDLE);
@@ -319,30 +334,42 @@ static INLINED int place(const struct order *order, paddock_job job, paddock_tas
 static NOT_INLINED int place_carefully(struct order copy, paddock_job job, paddock_task *handle)
 {
     const struct order *order = &copy;
+    paddock_task_options options = *order->options;
+    options.after = order->after;
+    options.after_count = order->after_count;
     struct tasks *tasks = tasks_of(order->group->sched);
     pthread_mutex_lock(&tasks->cycle_lock);
-    int code = cycle_check_submission(order->group, order->options, order->parent);
+    int code = cycle_check_submission(order->group, &options, order->parent);
     if (!code)
         code = place(order, job, handle, true);
     pthread_mutex_unlock(&tasks->cycle_lock);
     return code;
 }
 
+/* Takes the prerequisites from `needs` and the rest from `options`. Either is often `no_options`,
+ * and each such case is compiled on its own. */
 static INLINED int create(paddock_task *handle, paddock_group *group, paddock_job job,
-                          const paddock_task_options *options, struct loop *loop)
+                          const paddock_task_options *needs, const paddock_task_options *options,
+                          struct loop *loop)
 {
     if (UNLIKELY(!group || !job.fn))
         return -EINVAL;
     if (sched_is_forked(group->sched))
         return -ECHILD;
-    struct order order = {
-        .group = group, .frame = frame_in(group->sched), .options = options, .loop = loop};
+    struct order order = {.group = group,
+                          .frame = frame_in(group->sched),
+                          .options = options,
+                          .after = needs->after,
+                          .after_count = needs->after_count,
+                          .loop = loop};
     struct task *owner = order.frame ? task_of(order.frame->owner) : NULL;
     if (owner && !options->detached && owner->group->context == group->context) {
         order.parent = owner;
         order.deadline = owner->extra ? owner->extra->deadline : 0;
     }
     int code = options == &no_options ? 0 : check_options(&order);
+    if (LIKELY(!code))
+        code = check_prerequisites(&order);
     if (UNLIKELY(code))
         return code;
     code = place(&order, job, handle, false);
@@ -354,15 +381,25 @@ static INLINED int create(paddock_task *handle, paddock_group *group, paddock_jo
 FLATTENED NOT_INLINED int create_task(paddock_task *handle, paddock_group *group, paddock_job job,
                                       const paddock_task_options *options, struct loop *loop)
 {
-    return create(handle, group, job, options ? options : &no_options, loop);
+    options = options ? options : &no_options;
+    return create(handle, group, job, options, options, loop);
+}
+
+static FLATTENED NOT_INLINED int create_dependent(paddock_task *handle, paddock_group *group,
+                                                  paddock_job job,
+                                                  const paddock_task_options *needs)
+{
+    return create(handle, group, job, needs, &no_options, NULL);
 }
 
 FLATTENED int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn,
                                   void *arg, const paddock_task_options *options)
 {
-    if (options)
-        return create_task(task, group, (paddock_job){fn, arg}, options, NULL);
-    return create(task, group, (paddock_job){fn, arg}, &no_options, NULL);
+    paddock_job job = {fn, arg};
+    if (!options)
+        return create(task, group, job, &no_options, &no_options, NULL);
+    return has_only_prerequisites(options) ? create_dependent(task, group, job, options)
+                                           : create_task(task, group, job, options, NULL);
 }
 
 struct task *create_piece(const struct piece_request *request, struct frame *frame)

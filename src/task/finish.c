@@ -65,13 +65,13 @@ static NOT_INLINED void run_piece(struct agenda *agenda, struct task *piece, pad
 
 /* Takes a locked node that can start, and returns its function, or NULL if only its cleanup is
  * left. */
-static INLINED paddock_fn *claim(struct task *task)
+static INLINED paddock_fn *claim(struct task *task, uint64_t state)
 {
-    paddock_fn *fn = task_phase(task) == TASK_READY ? task->fn : NULL;
-    if (UNLIKELY(task_is(task, TASK_AIMED)))
+    paddock_fn *fn = (state & TASK_PHASE) == TASK_READY ? task->fn : NULL;
+    if (UNLIKELY(state & TASK_AIMED))
         port_withdraw(task);
-    task_change(task, TASK_PHASE | TASK_AIMED, fn ? TASK_RUNNING : TASK_CLEANING);
-    task_unlock(task);
+    task_unlock_as(
+        task, task_with_phase(state & ~(uint64_t)TASK_AIMED, fn ? TASK_RUNNING : TASK_CLEANING));
     return fn;
 }
 
@@ -95,41 +95,41 @@ static INLINED void run_claimed(struct frame *frame, struct task *task, paddock_
     conclude_agenda(&agenda);
 }
 
-static INLINED void run_and_prune(struct frame *frame, struct task *task)
+static INLINED void run_and_prune(struct frame *frame, struct task *task, uint64_t state)
 {
     enum paddock_urgency urgency = task->urgency;
-    paddock_fn *fn = claim(task);
+    paddock_fn *fn = claim(task, state);
     submit_prune(frame->group, frame, urgency, task_entry_is_dead);
     run_claimed(frame, task, fn);
 }
 
 NOT_INLINED void finish_run(struct frame *frame, struct task *task)
 {
-    run_and_prune(frame, task);
+    run_and_prune(frame, task, task_state(task));
 }
 
-void finish_run_nested(struct frame *frame, struct task *task)
+void finish_run_nested(struct frame *frame, struct task *task, uint64_t state)
 {
     struct frame nested;
     frame_push_within(&nested, frame);
-    run_and_prune(&nested, task);
+    run_and_prune(&nested, task, state);
     frame_pop(&nested);
 }
 
 FLATTENED bool finish_run_entry(struct frame *frame, struct item *item, uint64_t ticket)
 {
     struct task *task = task_of(item);
-    if (UNLIKELY(ticket == ENTRY_SPILLED)) {
-        task_lock(task);
-        task_change(task, TASK_SPILLED, 0);
-    } else if (!task_lock_if(task, ticket)) {
+    uint64_t state = UNLIKELY(ticket == ENTRY_SPILLED) ? task_lock(task) & ~(uint64_t)TASK_SPILLED
+                                                       : task_lock_if(task, ticket);
+    if (UNLIKELY(!task_can_start_in(state))) {
+        if (state)
+            task_unlock_or_free(frame->sched, task, state, task_item_cache(frame));
         return false;
     }
-    if (UNLIKELY(!task_can_start(task))) {
-        task_unlock_or_free(frame->sched, task, task_item_cache(frame));
-        return false;
-    }
-    run_claimed(frame, task, claim(task));
+    paddock_fn *fn = claim(task, state);
+    if (frame->unsettled && task_of(frame->unsettled)->parent != task->parent)
+        conclude_settle(frame, false);
+    run_claimed(frame, task, fn);
     return true;
 }
 
@@ -146,7 +146,7 @@ void finish_spill(struct item *item, uint64_t ticket)
 NOT_INLINED void finish_make_ready(struct task *task, struct frame *frame)
 {
     struct agenda agenda = {.sched = task->group->sched, .frame = frame};
-    conclude_unblock(&agenda, task);
+    conclude_unblock(&agenda, task, task_state(task));
     conclude_agenda(&agenda);
 }
 

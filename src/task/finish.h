@@ -17,7 +17,7 @@ void finish_make_ready(struct task *task, struct frame *frame);
 void finish_run(struct frame *frame, struct task *task);
 
 /* The same from a frame in the task's group that lends its place. */
-void finish_run_nested(struct frame *frame, struct task *task);
+void finish_run_nested(struct frame *frame, struct task *task, uint64_t state);
 
 /* Cancels a task, its children and its dependents. It runs no user code. */
 void finish_cancel(struct task *task, struct frame *frame);

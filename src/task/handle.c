@@ -8,12 +8,13 @@
 static INLINED void run_if_ready(struct frame *frame, paddock_task handle)
 {
     struct task *task = handle.node;
-    if (!task_lock_if(task, handle.generation))
+    uint64_t state = task_lock_if(task, handle.generation);
+    if (!state)
         return;
-    if (LIKELY(task_can_start(task) && task->group == frame->group && !task_is(task, TASK_AIMED) &&
+    if (LIKELY(task_can_start_in(state) && task->group == frame->group && !(state & TASK_AIMED) &&
                task->cost == frame->cost && help_may_serve(frame, task->group) &&
                frame_has_stack(frame)))
-        finish_run_nested(frame, task);
+        finish_run_nested(frame, task, state);
     else
         task_unlock(task);
 }
@@ -76,23 +77,24 @@ int paddock_task_help(paddock_task task, int64_t timeout, paddock_result *result
     return await(task, timeout, WAIT_HELPING, result);
 }
 
-static INLINED int lock_handle(paddock_task handle, struct sched **sched)
+static INLINED int lock_handle(paddock_task handle, struct sched **sched, uint64_t *state)
 {
     int code = task_find_pool(handle, sched);
     if (UNLIKELY(code))
         return code;
-    if (UNLIKELY(!task_lock_if(handle.node, handle.generation)))
-        return -ESTALE;
-    if (LIKELY(task_is(handle.node, TASK_HANDLE)))
+    *state = task_lock_if(handle.node, handle.generation);
+    if (LIKELY(*state & TASK_HANDLE))
         return 0;
-    task_unlock(handle.node);
+    if (*state)
+        task_unlock(handle.node);
     return -ESTALE;
 }
 
 int paddock_task_cancel(paddock_task task)
 {
     struct sched *sched = NULL;
-    int code = lock_handle(task, &sched);
+    uint64_t state = 0;
+    int code = lock_handle(task, &sched, &state);
     if (!code)
         finish_cancel(task.node, frame_in(sched));
     return code;
@@ -101,12 +103,13 @@ int paddock_task_cancel(paddock_task task)
 FLATTENED int paddock_task_release(paddock_task task)
 {
     struct sched *sched = NULL;
-    int code = lock_handle(task, &sched);
+    uint64_t state = 0;
+    int code = lock_handle(task, &sched, &state);
     if (LIKELY(!code)) {
         /* Handles are mostly released in the order in which they were made. */
         prefetch_to_write((char *)task.node + 8 * sizeof(struct task) + sizeof(struct item));
-        task_change(task.node, TASK_HANDLE, 0);
-        task_unlock_or_free(sched, task.node, task_item_cache(frame_in(sched)));
+        task_unlock_or_free(sched, task.node, state & ~(uint64_t)TASK_HANDLE,
+                            task_item_cache(frame_in(sched)));
     }
     return code;
 }

@@ -161,7 +161,10 @@ static void expand(struct helper *helper, struct watch *watch)
                             follow_each, helper);
     }
     for (struct task *child = task_children(task); child; child = child->older) {
-        task_lock(child);
+        if (task_lock(child) & TASK_LEAVING) {
+            task_unlock(child);
+            continue;
+        }
         struct watch *childs = follow(helper, child);
         if (!childs || childs->seen_as_child)
             break;

@@ -183,15 +183,14 @@ struct parcel port_unpack(struct delivery *delivery, struct task_list *outcomes)
         prefetch_to_write(outcomes->first);
         prefetch_to_write((char *)outcomes->first + CACHE_LINE);
     }
-    task_lock(task);
+    uint64_t state = task_lock(task);
     struct extra *extra = task->extra;
     struct parcel parcel = {task_result(task), task->arg, extra->done, extra->done_data,
                             extra->dispose};
     if (task->group != delivery->group)
         free_places(delivery);
     delivery->group = task->group;
-    task_change(task, TASK_PARKED, 0);
-    task_unlock_or_free(sched, task, &delivery->caches.items);
+    task_unlock_or_free(sched, task, state & ~(uint64_t)TASK_PARKED, &delivery->caches.items);
     heap_give(&sched->small, &delivery->caches.small, extra);
     delivery->count++;
     delivery->places++;

@@ -247,10 +247,9 @@ static void release_members(paddock_scope *scope)
     lock_take(&scope->lock);
     for (size_t index = 0; scope->has_handles && index < scope->count; index++) {
         struct task *task = scope->members[index].node;
-        if (task_lock_if(task, scope->members[index].generation)) {
-            task_change(task, TASK_HANDLE, 0);
-            task_unlock_or_free(sched, task, &cache);
-        }
+        uint64_t state = task_lock_if(task, scope->members[index].generation);
+        if (state)
+            task_unlock_or_free(sched, task, state & ~(uint64_t)TASK_HANDLE, &cache);
     }
     scope->has_handles = false;
     lock_give(&scope->lock);

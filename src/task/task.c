@@ -2,6 +2,7 @@
 #include "task/task.h"
 
 #include "sched/group.h"
+#include "task/conclude.h"
 #include "task/finish.h"
 #include "task/scope.h"
 
@@ -12,6 +13,7 @@ int tasks_init(struct tasks *tasks)
     list_init(&tasks->ports);
     struct sched_client client = {.run = finish_run_entry,
                                   .spill = finish_spill,
+                                  .settle = conclude_settle,
                                   .item_size = (unsigned)larger(sizeof(struct task), 64)};
     return sched_init(&tasks->sched, &client);
 }

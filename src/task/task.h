@@ -39,8 +39,9 @@ enum task_flag {
     TASK_RAN = 1 << 13,
     TASK_OWN_CODE = 1 << 14, /* `code` is its function's, not a child's */
     TASK_DECIDED = 1 << 15,
-    TASK_OUTCOME_SHIFT = 16,
-    TASK_GENERATION_SHIFT = 18
+    TASK_LEAVING = 1 << 16, /* done, but still among its parent's children */
+    TASK_OUTCOME_SHIFT = 17,
+    TASK_GENERATION_SHIFT = 19
 };
 
 /* On a node's list of those who want to hear from it. Watches come before edges. */
@@ -74,7 +75,8 @@ struct task {
     _Alignas(8) _Atomic uint64_t state;
     union {
         paddock_fn *fn;
-        struct task *next; /* on an agenda or a port's outcomes: by then it will not start */
+        struct task
+            *next; /* on an agenda, a frame or a port's outcomes: by then it will not start */
     };
     void *arg;
     paddock_group *group;
@@ -172,6 +174,11 @@ static inline enum task_phase task_phase(const struct task *task)
     return (enum task_phase)(task_state(task) & TASK_PHASE);
 }
 
+static inline uint64_t task_with_phase(uint64_t state, enum task_phase phase)
+{
+    return (state & ~(uint64_t)TASK_PHASE) | phase;
+}
+
 /* These two are for the holder of the lock. */
 
 static inline void task_change(struct task *task, uint64_t cleared, uint64_t set)
@@ -187,8 +194,9 @@ static inline void task_set_phase(struct task *task, enum task_phase phase)
 /* Returns the state once the node is unlocked or has moved on from `generation`. */
 uint64_t task_await_unlocked(const struct task *task, uint64_t generation);
 
-/* Locks the node unless it has moved on from `generation`. */
-static inline bool task_lock_if(struct task *task, uint64_t generation)
+/* Locks the node and returns its state, or 0 if it has moved on from `generation`. Reading the word
+ * again just after would cost half as much as the lock, so hot paths carry the state along. */
+static inline uint64_t task_lock_if(struct task *task, uint64_t generation)
 {
     prefetch_to_write(&task->state);
     uint64_t state = load_acquire(&task->state);
@@ -196,30 +204,39 @@ static inline bool task_lock_if(struct task *task, uint64_t generation)
         if (UNLIKELY(state & TASK_LOCKED))
             state = task_await_unlocked(task, generation);
         if (UNLIKELY(state >> TASK_GENERATION_SHIFT != generation))
-            return false;
+            return 0;
         if (LIKELY(atomic_compare_exchange_weak(&task->state, &state, state | TASK_LOCKED)))
-            return true;
+            return state | TASK_LOCKED;
     }
 }
 
 /* For a node that cannot be freed meanwhile. */
-static inline void task_lock(struct task *task)
+static inline uint64_t task_lock(struct task *task)
 {
-    while (UNLIKELY(atomic_fetch_or(&task->state, TASK_LOCKED) & TASK_LOCKED))
-        (void)task_await_unlocked(task, task_generation(task));
+    uint64_t state = task_state(task) & ~(uint64_t)TASK_LOCKED;
+    while (UNLIKELY(!atomic_compare_exchange_weak(&task->state, &state, state | TASK_LOCKED)))
+        state = task_await_unlocked(task, state >> TASK_GENERATION_SHIFT);
+    return state | TASK_LOCKED;
+}
+
+static inline void task_unlock_as(struct task *task, uint64_t state)
+{
+    store_release(&task->state, state & ~(uint64_t)TASK_LOCKED);
 }
 
 static inline void task_unlock(struct task *task)
 {
-    store_release(&task->state, task_state(task) & ~(uint64_t)TASK_LOCKED);
+    task_unlock_as(task, task_state(task));
 }
 
-/* Unlocks, or frees a node that is done and that nothing refers to. `cache` may be NULL. */
-static inline void task_unlock_or_free(struct sched *sched, struct task *task,
+/* Unlocks as `state`, or frees a node that is done and that nothing refers to. `cache` may be NULL.
+ */
+static inline void task_unlock_or_free(struct sched *sched, struct task *task, uint64_t state,
                                        struct heap_cache *cache)
 {
-    if ((task_state(task) & (TASK_PHASE | TASK_HANDLE | TASK_SPILLED | TASK_PARKED)) != TASK_DONE) {
-        task_unlock(task);
+    if ((state & (TASK_PHASE | TASK_HANDLE | TASK_SPILLED | TASK_PARKED | TASK_LEAVING)) !=
+        TASK_DONE) {
+        task_unlock_as(task, state);
         return;
     }
     store_release(&task->state, 0);
@@ -235,10 +252,15 @@ static inline uint64_t task_settled_state(const struct task *task)
                                          : state;
 }
 
+static inline bool task_can_start_in(uint64_t state)
+{
+    state &= TASK_PHASE | TASK_HELD;
+    return state == TASK_READY || state == TASK_CLEANUP_DUE;
+}
+
 static inline bool task_can_start(const struct task *task)
 {
-    uint64_t state = task_state(task) & (TASK_PHASE | TASK_HELD);
-    return state == TASK_READY || state == TASK_CLEANUP_DUE;
+    return task_can_start_in(task_state(task));
 }
 
 /* Under the lock. */

@@ -195,9 +195,7 @@ NOT_INLINED bool wait_for_piece(struct task *piece, struct frame *frame)
 {
     struct sched *sched = piece->group->sched;
     (void)wait_for(tasks_of(sched), target_for_task(piece), NEVER, WAIT_SURELY);
-    task_lock(piece);
-    bool ran = task_is(piece, TASK_RAN);
-    task_change(piece, TASK_HANDLE, 0);
-    task_unlock_or_free(sched, piece, task_item_cache(frame));
-    return ran;
+    uint64_t state = task_lock(piece);
+    task_unlock_or_free(sched, piece, state & ~(uint64_t)TASK_HANDLE, task_item_cache(frame));
+    return state & TASK_RAN;
 }
