@@ -1,5 +1,6 @@
 /* Fork and join. A pending call is only a link in its frame's list, which no other thread reads.
  * The few oldest, which are the biggest, are also offered to other workers as pieces. */
+#include "sched/cap.h"
 #include "sched/group.h"
 #include "task/create.h"
 #include "task/finish.h"
@@ -43,7 +44,11 @@ static int offers_for(const struct frame *frame)
     const paddock_group *group = frame->group;
     if (!group)
         return 0;
-    unsigned threads = group_width(group) + !frame->worker;
+    /* Workers that have no CPU to run on would only split the work ever finer. */
+    unsigned cpus = (unsigned)larger(load_relaxed(&group->sched->cpu_count), 2);
+    if (cap_field(load_relaxed(&group->places), CAP_ACTIVE) > 2 * cpus)
+        return 0;
+    unsigned threads = (unsigned)smaller(group_width(group) + !frame->worker, cpus);
     unsigned cap = load_relaxed(&group->cap);
     if (cap)
         threads = (unsigned)smaller(threads, cap);
