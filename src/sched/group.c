@@ -137,7 +137,7 @@ bool group_surely_has_work(paddock_group *group)
 }
 
 /* A submitter pushes and then reads the bit; this clears the bit and then reads the queues. */
-void group_withdraw(paddock_group *group)
+NOT_INLINED void group_withdraw(paddock_group *group)
 {
     atomic_fetch_and(&group->sched->ready[group->index / 64], ~(UINT64_C(1) << group->index % 64));
     if (group_surely_has_work(group))

@@ -18,6 +18,8 @@ enum { PATIENCE = 256 };
 #define RECENT MILLISECOND         /* if the turn is in another group */
 #define OVERDUE (20 * MILLISECOND) /* if it is in that group */
 
+#define SWEEP_TIME (2 * MICROSECOND) /* for each candidate: ten times the cost of gathering it */
+
 struct standing {
     int64_t credit;
     uint64_t round, spent; /* the picker's, when the group was last a candidate */
@@ -50,7 +52,7 @@ static NOT_INLINED bool grow(struct picker *picker, unsigned capacity)
 enum verdict { SERVE, SERVE_IF_IDLE, LEAVE };
 
 /* A move costs as much as a thousand short jobs, so a worker that is in place goes first. */
-static enum verdict weigh_move(const struct worker *worker, paddock_group *group)
+static NOT_INLINED enum verdict weigh_move(const struct worker *worker, paddock_group *group)
 {
     uint64_t id = load_relaxed(&group->place_id);
     uint64_t cpus_id = load_relaxed(&group->cpus_id);
@@ -106,20 +108,20 @@ static bool has_work(paddock_group *group, struct standing *standing, bool surel
     return false;
 }
 
-static struct share_candidate candidate_for(struct picker *picker, paddock_group *group)
+static void nominate(struct picker *picker, paddock_group *group, size_t place)
 {
     struct standing *standing = &picker->standings[group->index];
-    unsigned weight = load_relaxed(&group->weight);
+    struct share_candidate *candidate = &picker->candidates[place];
+    candidate->credit = &standing->credit;
+    candidate->serial = load_relaxed(&group->serial);
+    candidate->cost = 0;
+    candidate->weight = load_relaxed(&group->weight);
+    candidate->index = group->index;
+    candidate->favoured = group == picker->last && load_relaxed(&group->prefers_same_worker);
     if (standing->round < picker->round)
         standing->credit =
-            share_rejoin(standing->credit, weight, load_relaxed(&group->sched->share),
+            share_rejoin(standing->credit, candidate->weight, load_relaxed(&group->sched->share),
                          picker->spent - standing->spent);
-    return (struct share_candidate){.credit = &standing->credit,
-                                    .serial = load_relaxed(&group->serial),
-                                    .weight = weight,
-                                    .index = group->index,
-                                    .favoured = group == picker->last &&
-                                                load_relaxed(&group->prefers_same_worker)};
 }
 
 /* Nominates the groups that may be served. Returns true if it left out one that costs a move.
@@ -142,8 +144,7 @@ static bool gather(struct picker *picker, const struct pick_request *request, un
                 continue;
             if (!has_room(group, request)) {
                 if (cap_field(atomic_load(&group->places), CAP_HELD))
-                    picker->candidates[picker->capacity - ++picker->capped] =
-                        candidate_for(picker, group);
+                    nominate(picker, group, picker->capacity - ++picker->capped);
                 continue;
             }
             if (!has_work(group, &picker->standings[index], request->surely,
@@ -151,7 +152,7 @@ static bool gather(struct picker *picker, const struct pick_request *request, un
                 continue;
             enum verdict verdict = weighs ? weigh_move(request->worker, group) : SERVE;
             if (verdict <= accepted)
-                picker->candidates[picker->count++] = candidate_for(picker, group);
+                nominate(picker, group, picker->count++);
             passed_over |= verdict == SERVE_IF_IDLE;
         }
     }
@@ -187,13 +188,50 @@ static NOT_INLINED void line_up_capped(struct picker *picker)
     }
 }
 
-paddock_group *pick_group(struct picker *picker, const struct pick_request *request)
+/* Among many groups, gathering costs more than a turn of short jobs. So the other candidates that
+ * are not in debt get a turn each first, for as long as that is quick. */
+static paddock_group *sweep(struct picker *picker, const struct pick_request *request)
 {
+    while (picker->unswept && request->worker->now < picker->sweep_until) {
+        picker->unswept--;
+        picker->picked = picker->picked + 1 < picker->count ? picker->picked + 1 : 0;
+        const struct share_candidate *candidate = &picker->candidates[picker->picked];
+        paddock_group *group = sched_group(request->sched, candidate->index);
+        if (*candidate->credit >= 0 && may_serve(group, request) && has_room(group, request) &&
+            (!load_relaxed(&request->sched->placed) || weigh_move(request->worker, group) == SERVE))
+            return group;
+    }
+    return NULL;
+}
+
+static void settle(struct picker *picker)
+{
+    size_t count = picker->count + picker->capped;
+    picker->charged = false;
+    picker->round++;
+    picker->spent += share_charge(picker->candidates, count);
+    for (size_t each = 0; each < count; each++) {
+        struct standing *standing = &picker->standings[picker->candidates[each].index];
+        standing->round = picker->round;
+        standing->spent = picker->spent;
+    }
+}
+
+FLATTENED NOT_INLINED paddock_group *pick_group(struct picker *picker,
+                                                const struct pick_request *request)
+{
+    if (picker->charged) {
+        paddock_group *group = request->surely ? NULL : sweep(picker, request);
+        if (group)
+            return group;
+        settle(picker);
+    }
     unsigned groups = sched_group_count(request->sched);
     while (UNLIKELY(groups > picker->capacity) && !grow(picker, 2 * groups))
         futex_nap(MILLISECOND);
-    if (gather(picker, request, groups, SERVE) && !picker->count)
-        (void)gather(picker, request, groups, SERVE_IF_IDLE);
+    for (enum verdict accepted = SERVE;
+         gather(picker, request, groups, accepted) && !picker->count;)
+        accepted = SERVE_IF_IDLE;
     if (!picker->count) {
         picker->round++;
         return NULL;
@@ -201,6 +239,11 @@ paddock_group *pick_group(struct picker *picker, const struct pick_request *requ
     picker->picked = choose(picker, request->sched);
     if (picker->capped)
         line_up_capped(picker);
+    picker->unswept = 0;
+    if (picker->count > SHARE_EXACT_GROUPS && request->worker) {
+        picker->unswept = picker->count - 1;
+        picker->sweep_until = clock_now() + picker->count * SWEEP_TIME;
+    }
     return sched_group(request->sched, picker->candidates[picker->picked].index);
 }
 
@@ -208,15 +251,8 @@ void pick_charge(struct picker *picker, const struct sched *sched, unsigned jobs
 {
     if (!jobs || !picker->count)
         return;
-    uint64_t cost = load_relaxed(&sched->share) == PADDOCK_SHARE_TIME ? elapsed : jobs;
-    size_t count = picker->count + picker->capped;
-    share_charge(picker->candidates, count, picker->picked, cost);
-    picker->round++;
-    picker->spent += cost;
-    picker->last = sched_group(sched, picker->candidates[picker->picked].index);
-    for (size_t each = 0; each < count; each++) {
-        struct standing *standing = &picker->standings[picker->candidates[each].index];
-        standing->round = picker->round;
-        standing->spent = picker->spent;
-    }
+    struct share_candidate *picked = &picker->candidates[picker->picked];
+    picked->cost += load_relaxed(&sched->share) == PADDOCK_SHARE_TIME ? elapsed : jobs;
+    picker->charged = true;
+    picker->last = sched_group(sched, picked->index);
 }

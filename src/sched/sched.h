@@ -157,6 +157,9 @@ struct picker {
     size_t count, picked;
     size_t capped; /* candidates after the first `count`, which could not be picked */
     uint64_t round, spent;
+    size_t unswept;       /* candidates that may yet have a turn before the next gathering, */
+    uint64_t sweep_until; /* and until when */
+    bool charged;         /* some candidate has a cost to settle */
     paddock_group *last;
 };
 

@@ -27,18 +27,22 @@ size_t share_pick(const struct share_candidate *candidates, size_t count)
     return best;
 }
 
-void share_charge(const struct share_candidate *candidates, size_t count, size_t picked,
-                  uint64_t cost)
+uint64_t share_charge(struct share_candidate *candidates, size_t count)
 {
-    int64_t spent = (int64_t)smaller(cost, MOST_COST);
+    uint64_t spent = 0;
     int64_t total = 0;
-    for (size_t each = 0; each < count; each++) {
-        *candidates[each].credit += candidates[each].weight * spent;
-        total += candidates[each].weight;
+    for (struct share_candidate *each = candidates; each < candidates + count; each++) {
+        each->cost = smaller(each->cost, MOST_COST - spent);
+        spent += each->cost;
+        total += each->weight;
     }
-    *candidates[picked].credit -= total * spent;
+    for (struct share_candidate *each = candidates; each < candidates + count; each++) {
+        *each->credit += each->weight * (int64_t)spent - total * (int64_t)each->cost;
+        each->cost = 0;
+    }
     if (count == 1)
-        *candidates[picked].credit = 0;
+        *candidates->credit = 0;
+    return spent;
 }
 
 int64_t share_rejoin(int64_t credit, unsigned weight, enum paddock_share share, uint64_t missed)

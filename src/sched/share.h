@@ -11,6 +11,7 @@
 struct share_candidate {
     int64_t *credit;
     uint64_t serial; /* lower is older */
+    uint64_t cost;   /* of its turns since the last charge, in jobs or nanoseconds */
     unsigned weight;
     unsigned index; /* the caller's */
     bool favoured;  /* it ran last and prefers the same worker */
@@ -23,9 +24,8 @@ bool share_beats(const struct share_candidate *a, const struct share_candidate *
  * Credits belong to one worker, so picking writes no shared memory. */
 size_t share_pick(const struct share_candidate *candidates, size_t count);
 
-/* Settles a turn that cost `cost` jobs or nanoseconds. */
-void share_charge(const struct share_candidate *candidates, size_t count, size_t picked,
-                  uint64_t cost);
+/* Settles the candidates' costs, and returns their sum. */
+uint64_t share_charge(struct share_candidate *candidates, size_t count);
 
 /* The credit of a group that comes back after sitting out while `missed` was spent on others.
  *

@@ -19,6 +19,12 @@ static void enter(struct contest *contest, unsigned weight)
     contest->total += weight;
 }
 
+static void charge(struct contest *contest, size_t picked, uint64_t cost)
+{
+    contest->candidates[picked].cost = cost;
+    share_charge(contest->candidates, contest->count);
+}
+
 TEST(one_round_gives_each_group_exactly_its_weight_and_leaves_no_credit)
 {
     for (unsigned seed = 0; seed < 50; seed++) {
@@ -29,7 +35,7 @@ TEST(one_round_gives_each_group_exactly_its_weight_and_leaves_no_credit)
             enter(&contest, 1 + random_below(&random, 40));
         for (unsigned turn = 0; turn < contest.total; turn++) {
             size_t picked = share_pick(contest.candidates, contest.count);
-            share_charge(contest.candidates, contest.count, picked, 1);
+            charge(&contest, picked, 1);
             picks[picked]++;
         }
         for (size_t i = 0; i < contest.count; i++) {
@@ -54,7 +60,7 @@ TEST(turns_of_any_cost_divide_the_total_by_weight)
         while (all < 1e7) {
             size_t picked = share_pick(contest.candidates, contest.count);
             unsigned cost = 1 + random_below(&random, longest[picked]);
-            share_charge(contest.candidates, contest.count, picked, cost);
+            charge(&contest, picked, cost);
             spent[picked] += cost;
             all += cost;
         }
@@ -82,7 +88,7 @@ TEST(a_turn_of_days_among_the_largest_weights_overflows_nothing)
     struct contest contest = {0};
     while (contest.count < MOST_GROUPS)
         enter(&contest, 8192);
-    share_charge(contest.candidates, contest.count, 0, UINT64_MAX);
+    charge(&contest, 0, UINT64_MAX);
     assert_true(contest.credits[0] < 0 && contest.credits[1] > 0);
     assert_int_equal(share_rejoin(-1, 8192, PADDOCK_SHARE_TIME, UINT64_MAX), 0);
 }
