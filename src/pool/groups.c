@@ -87,8 +87,9 @@ static int await(paddock_group *group, int64_t timeout, bool frees)
     (void)paddock_group_ref(group);
     if (frees)
         gate_close(&group->gate);
-    code = wait_for_gate(tasks_of(group->sched), &group->gate, timeout, NULL);
-    if (frees)
+    bool done = false;
+    code = wait_for_gate(tasks_of(group->sched), &group->gate, timeout, &done);
+    if (frees && done)
         groups_remove_within(pool_of(group->sched), &group->gate);
     paddock_group_unref(group);
     return code;

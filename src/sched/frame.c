@@ -2,6 +2,7 @@
 #include "sched/frame.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "sched/group.h"
 
 #include <errno.h>
@@ -41,14 +42,16 @@ bool frame_belongs_to(const struct sched *sched)
     return false;
 }
 
-/* The address below which no job should start, or 1 if the stack's bounds cannot be had. */
+/* The address below which no job should start, or 1 if the stack's bounds cannot be had, or 0 to
+ * ask again. */
 static NOT_INLINED uintptr_t find_stack_floor(uintptr_t here)
 {
     pthread_attr_t attributes;
     void *lowest = NULL;
     size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes))
-        return 1;
+    int code = pthread_getattr_np(pthread_self(), &attributes);
+    if (code)
+        return !file_is_shortage(-code);
     (void)pthread_attr_getstack(&attributes, &lowest, &size);
     pthread_attr_destroy(&attributes);
     /* The host may run this thread on a stack of its own making. */

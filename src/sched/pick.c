@@ -188,6 +188,19 @@ static NOT_INLINED void line_up_capped(struct picker *picker)
     }
 }
 
+/* With no memory for credits, the groups simply take turns. */
+static NOT_INLINED paddock_group *pick_in_turn(struct picker *picker,
+                                               const struct pick_request *request, unsigned groups)
+{
+    unsigned first = picker->last ? picker->last->index + 1 : 0;
+    for (unsigned step = 0; step < groups; step++) {
+        paddock_group *group = sched_group(request->sched, (first + step) % groups);
+        if (may_serve(group, request) && has_room(group, request) && group_surely_has_work(group))
+            return picker->last = group;
+    }
+    return NULL;
+}
+
 /* Among many groups, gathering costs more than a turn of short jobs. So the other candidates that
  * are not in debt get a turn each first, for as long as that is quick. */
 static paddock_group *sweep(struct picker *picker, const struct pick_request *request)
@@ -227,8 +240,8 @@ FLATTENED NOT_INLINED paddock_group *pick_group(struct picker *picker,
         settle(picker);
     }
     unsigned groups = sched_group_count(request->sched);
-    while (UNLIKELY(groups > picker->capacity) && !grow(picker, 2 * groups))
-        futex_nap(MILLISECOND);
+    if (UNLIKELY(groups > picker->capacity) && !grow(picker, 2 * groups))
+        return pick_in_turn(picker, request, groups);
     for (enum verdict accepted = SERVE;
          gather(picker, request, groups, accepted) && !picker->count;)
         accepted = SERVE_IF_IDLE;

@@ -23,7 +23,7 @@ void help_begin(struct helper *helper, struct tasks *tasks, struct target target
     helper->target = target;
     helper->frame = frame_in(&tasks->sched);
     helper->owns_port = port_caller_owns_one(tasks);
-    helper->checks_stack = true;
+    helper->may_fail = true;
     helps = helps || helper->frame || !load_relaxed(&tasks->sched.shared_workers);
     helper->mailbox = (struct mailbox){.helps = helps, .follows = helps || helper->owns_port};
     list_init(&helper->mailbox.watches);
@@ -82,8 +82,7 @@ static void follow_each(void *helper, struct task *task)
 
 static bool has_stack(struct helper *helper)
 {
-    helper->short_of_stack =
-        helper->checks_stack && frame_current && !frame_has_stack(frame_current);
+    helper->short_of_stack = helper->may_fail && frame_current && !frame_has_stack(frame_current);
     return !helper->short_of_stack;
 }
 

@@ -15,7 +15,7 @@ struct helper {
     struct target target;
     struct frame *frame; /* NULL outside this pool's jobs */
     bool owns_port;
-    bool checks_stack;
+    bool may_fail;
     struct mailbox mailbox;
 
     struct watch target_watch;

@@ -7,9 +7,13 @@
 #include "task/cycle.h"
 #include "task/help.h"
 
+/* How many milliseconds a wait that may fail goes on asking for memory. */
+enum { MOST_NAPS = 200 };
+
 struct waiter {
     struct helper helper;
     uint64_t deadline;
+    unsigned naps;
     bool checks_cycles, listed, counted_stuck;
     struct want want;
     struct gate_listener to_target, to_pool;
@@ -81,6 +85,12 @@ static int rest(struct waiter *waiter)
     return 0;
 }
 
+static void nap(struct waiter *waiter)
+{
+    waiter->naps++;
+    futex_nap(MILLISECOND);
+}
+
 static int run_waiter(struct waiter *waiter)
 {
     struct helper *helper = &waiter->helper;
@@ -94,17 +104,17 @@ static int run_waiter(struct waiter *waiter)
         if (late)
             return -ETIMEDOUT;
         bool stepped = help_step(helper);
-        if (helper->short_of_stack)
+        if (helper->short_of_stack || (helper->may_fail && waiter->naps >= MOST_NAPS))
             return -ENOMEM;
         if (helper->short_of_memory) {
-            futex_nap(MILLISECOND);
+            nap(waiter);
             help_restart(helper);
         } else if (!stepped) {
             if (is_gate && target_is_done(sched, helper->target))
                 return 0;
             int code = rest(waiter);
             if (code == -ENOMEM)
-                futex_nap(MILLISECOND);
+                nap(waiter);
             else if (code)
                 return code;
         }
@@ -116,8 +126,9 @@ static NOT_INLINED int wait_actively(struct tasks *tasks, struct target target, 
 {
     struct waiter waiter;
     help_begin(&waiter.helper, tasks, target, manner == WAIT_HELPING);
-    waiter.helper.checks_stack = manner != WAIT_SURELY;
+    waiter.helper.may_fail = manner != WAIT_SURELY;
     waiter.deadline = deadline;
+    waiter.naps = 0;
     /* A piece's own waits count the stack that it came from as theirs. */
     waiter.checks_cycles = manner != WAIT_SURELY && frame_is_within(&tasks->sched.gate);
     waiter.listed = waiter.counted_stuck = false;
@@ -184,7 +195,7 @@ int wait_for_gate(struct tasks *tasks, struct gate *gate, int64_t timeout, bool 
 {
     uint64_t start = measure_begin_span(&tasks->sched);
     int code = wait_for(tasks, (struct target){TARGET_GATE, gate, 0}, clock_deadline(timeout),
-                        WAIT_PLAINLY);
+                        gate == &tasks->sched.gate ? WAIT_SURELY : WAIT_PLAINLY);
     measure_end_span(&tasks->sched, PADDOCK_EVENT_WAIT_POOL, start, 0);
     if (done)
         *done = !code;

@@ -7,7 +7,7 @@
 enum wait_manner {
     WAIT_PLAINLY,
     WAIT_HELPING, /* even on a thread outside the pool */
-    WAIT_SURELY   /* for a piece: the wait cannot fail, since the piece uses the caller's stack */
+    WAIT_SURELY   /* it cannot fail: for a piece, which uses the caller's stack, or a whole pool */
 };
 
 /* Returns 0, -ETIMEDOUT, -EDEADLK or -ENOMEM. */
