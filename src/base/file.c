@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include "base/cpuset.h"
+#include "base/hint.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -89,7 +90,7 @@ static int read_all(const struct path *path, size_t limit, char **out)
     int result = 0;
     for (ssize_t got = 1; got > 0 && result == 0;) {
         if (used == capacity) {
-            capacity = capacity ? capacity * 2 : FIRST_CAPACITY;
+            capacity = (size_t)smaller(capacity ? capacity * 2 : FIRST_CAPACITY, limit + 1);
             char *larger = realloc(text, capacity + 1);
             if (!larger) {
                 result = -ENOMEM;
@@ -184,7 +185,7 @@ int file_list_numbered(paddock_cpuset *numbers, const char *prefix, const char *
     }
     *numbers = (paddock_cpuset){0};
     size_t skip = strlen(prefix);
-    for (const struct dirent *entry; (entry = readdir(directory));) {
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
         if (strncmp(entry->d_name, prefix, skip) != 0)
             continue;
         const char *at = entry->d_name + skip;
@@ -192,8 +193,11 @@ int file_list_numbered(paddock_cpuset *numbers, const char *prefix, const char *
         if (file_take_number(&at, &number) && !*at && number < PADDOCK_MAX_CPUS)
             (void)paddock_cpuset_add(numbers, (unsigned)number);
     }
+    int result = -errno;
     (void)closedir(directory);
-    return 0;
+    if (result < 0)
+        *numbers = (paddock_cpuset){0};
+    return result;
 }
 
 bool file_take_number(const char **text, uint64_t *number)

@@ -90,7 +90,7 @@ int cgroup_control_find(struct cgroup_control *control, const struct cgroup_view
     char *mountinfo = NULL;
     int result = from_libcgroup(cgroup_get_subsys_mount_point(control->controller, &mount));
     if (result == 0)
-        result = file_load(&mountinfo, CGROUP_MOUNTINFO_LIMIT, "", "/proc/self/mountinfo");
+        result = file_load(&mountinfo, CGROUP_MOUNTINFO_LIMIT, "", "%s/mountinfo", view->self);
     search.mount = mount;
     search.mountinfo = mountinfo;
     if (result == 0)
@@ -100,13 +100,15 @@ int cgroup_control_find(struct cgroup_control *control, const struct cgroup_view
     return result == 0 && !control->place.path ? -ENOENT : result;
 }
 
-bool cgroup_control_lists(const struct cgroup_control *control, size_t level, const char *file,
-                          const char *word)
+int cgroup_control_lists(const struct cgroup_control *control, size_t level, const char *file,
+                         const char *word)
 {
     char line[LINE_SIZE];
-    return file_read(line, sizeof line, "", PLACE_FORMAT "/%s", PLACE_AT(&control->place, level),
-                     file) == 0 &&
-           cgroup_span_has((struct cgroup_span){line, strlen(line)}, ' ', word);
+    int result = file_read(line, sizeof line, "", PLACE_FORMAT "/%s",
+                           PLACE_AT(&control->place, level), file);
+    if (result < 0)
+        return file_only_shortage(result);
+    return cgroup_span_has((struct cgroup_span){line, strlen(line)}, ' ', word);
 }
 
 /* Describes one level to libcgroup, with a value to write if `file` is not NULL, and acts on it. */

@@ -20,9 +20,10 @@ int cgroup_control_start(struct cgroup_view *view, paddock_error *error);
 int cgroup_control_find(struct cgroup_control *control, const struct cgroup_view *view,
                         enum cgroup_hierarchy wanted, const char *path);
 
-/* Tells whether a file of one level holds `word` among others that spaces divide. */
-bool cgroup_control_lists(const struct cgroup_control *control, size_t level, const char *file,
-                          const char *word);
+/* Tells whether a file of one level holds `word` among others that spaces divide: 1, 0, or a
+ * shortage. */
+int cgroup_control_lists(const struct cgroup_control *control, size_t level, const char *file,
+                         const char *word);
 
 /* Each returns 0 or a negative errno; a lack of permission of any kind is -EACCES. */
 int cgroup_control_write(const struct cgroup_control *control, size_t level, const char *file,

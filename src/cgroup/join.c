@@ -38,11 +38,18 @@ static int normalise(const char *path, char clean[PATH_MAX], paddock_error *erro
     return 0;
 }
 
-static bool is_threaded(const struct cgroup_control *control)
+/* Tells whether a v2 cgroup has the controller: 1, 0, or a shortage. Whatever is not known to be
+ * threaded counts as a domain. */
+static int examine_unified(const struct cgroup_control *control, bool *domain)
 {
-    size_t level = control->place.length;
-    return cgroup_control_lists(control, level, "cgroup.type", "threaded") &&
-           !cgroup_control_lists(control, level, "cgroup.type", "domain");
+    const struct cgroup_place *place = &control->place;
+    char type[32] = "";
+    int result = file_read(type, sizeof type, "", PLACE_FORMAT "/cgroup.type",
+                           PLACE_AT(place, place->length));
+    *domain = strcmp(type, "threaded") != 0;
+    if (file_is_shortage(result))
+        return result;
+    return cgroup_control_lists(control, place->length, "cgroup.controllers", control->controller);
 }
 
 static int refuse_domain(paddock_error *error)
@@ -61,20 +68,18 @@ static int find_targets(struct targets *targets, const struct cgroup_view *view,
         int result = cgroup_control_find(control, view, each, path);
         if (result == -ENOENT)
             continue;
-        if (result < 0)
-            return error_system(error, result, "cannot look for it");
-
-        bool usable = control->place.exists;
-        if (usable && control->unified) {
-            domain = !is_threaded(control);
-            usable = cgroup_control_lists(control, control->place.length, "cgroup.controllers",
-                                          control->controller);
+        int usable = result < 0 ? result : control->place.exists;
+        if (usable > 0 && control->unified) {
+            usable = examine_unified(control, &domain);
             targets->without_controllers = true;
         }
-        targets->count += usable;
-        if (!usable)
+        if (usable > 0)
+            targets->count++;
+        else
             cgroup_place_clear(&control->place);
-        else if (control->unified && domain)
+        if (usable < 0)
+            return error_system(error, usable, "cannot look for it");
+        if (usable && control->unified && domain)
             return refuse_domain(error);
     }
     if (targets->count > 0)

@@ -68,8 +68,9 @@ static int open_account(const struct cgroup_view *view, size_t level)
         return -ENOENT;
     /* In a namespace, "/" may be a container in one hierarchy and the whole machine in the other.
      * Only a true root has this file. */
-    if (level == 0 && file_exists(view->root, "%s/release_agent", account->mount) == 0)
-        return -ENOENT;
+    int result = level == 0 ? file_exists(view->root, "%s/release_agent", account->mount) : -ENOENT;
+    if (result == 0 || file_is_shortage(result))
+        return result == 0 ? -ENOENT : result;
     return file_open(view->root, PLACE_FORMAT "/cpuacct.usage", PLACE_AT(account, level));
 }
 

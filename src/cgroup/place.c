@@ -123,7 +123,8 @@ int cgroup_place_find(struct cgroup_place *place, const struct cgroup_search *se
 static int find_places(struct cgroup_view *view)
 {
     char *mountinfo = NULL;
-    int result = file_load(&mountinfo, CGROUP_MOUNTINFO_LIMIT, view->root, "/proc/self/mountinfo");
+    int result =
+        file_load(&mountinfo, CGROUP_MOUNTINFO_LIMIT, view->root, "%s/mountinfo", view->self);
     for (enum cgroup_hierarchy each = 0; each < HIERARCHY_COUNT && result == 0; each++) {
         struct cgroup_span span;
         if (!cgroup_parse_membership(view->membership, cgroup_hierarchy_controller(each), &span))
@@ -145,8 +146,14 @@ static bool sees_limits(const struct cgroup_view *view)
 
 int cgroup_view_update(struct cgroup_view *view)
 {
+    /* /proc/self is the main thread. Once that has ended, it has no mounts and no v1 cgroup. */
+    int result = *view->root ? 0 : file_exists("", "/proc/self/root");
+    if (file_is_shortage(result))
+        return result;
+    bool ended = result == -ENOENT;
+    view->self = ended ? "/proc/thread-self" : "/proc/self";
     char *membership = NULL;
-    int result = file_load(&membership, CGROUP_MEMBERSHIP_LIMIT, view->root, "/proc/self/cgroup");
+    result = file_load(&membership, CGROUP_MEMBERSHIP_LIMIT, view->root, "%s/cgroup", view->self);
     if (file_is_shortage(result))
         return result;
     if (membership && sees_limits(view) && strcmp(membership, view->membership) == 0) {

@@ -56,6 +56,7 @@ void cgroup_place_clear(struct cgroup_place *place);
 /* Where the process is. Start with only `root` set. */
 struct cgroup_view {
     const char *root;
+    const char *self; /* the directory of procfs that describes the process */
     char *membership; /* the text that the places were found from; NULL if it cannot be read */
     struct cgroup_place places[HIERARCHY_COUNT];
     uint64_t epoch; /* rises whenever the places are found afresh */

@@ -151,8 +151,11 @@ static int enable(struct part *part, paddock_error *error)
     const struct cgroup_place *place = &part->control.place;
     for (size_t level = place->top; level <= part->parent;
          level += 1 + strcspn(place->path + level + 1, "/")) {
-        if (cgroup_control_lists(&part->control, level, "cgroup.subtree_control",
-                                 part->control.controller))
+        int listed = cgroup_control_lists(&part->control, level, "cgroup.subtree_control",
+                                          part->control.controller);
+        if (listed < 0)
+            return error_system(error, listed, "cannot read cgroup.subtree_control");
+        if (listed)
             continue;
         int result = switch_controller(part, level, '+', error);
         if (result < 0)
@@ -165,9 +168,10 @@ static int enable(struct part *part, paddock_error *error)
         part->enabled_to = level;
     }
     /* The parent holds processes, so with a controller on it can have only threaded children. */
-    if (cgroup_control_lists(&part->control, place->length, "cgroup.type", "invalid"))
-        return write_own(part, "cgroup.type", "threaded", error);
-    return 0;
+    int invalid = cgroup_control_lists(&part->control, place->length, "cgroup.type", "invalid");
+    if (invalid < 0)
+        return error_system(error, invalid, "cannot read cgroup.type");
+    return invalid ? write_own(part, "cgroup.type", "threaded", error) : 0;
 }
 
 static int make_part(struct part *part, paddock_error *error)

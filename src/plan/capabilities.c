@@ -45,12 +45,12 @@ static void judge_cores(paddock_capabilities *capabilities, const paddock_topolo
             cpuset_brief(&unknown).text);
 }
 
-void capabilities_of_shape(paddock_capabilities *capabilities, const paddock_topology *topology,
-                           unsigned needs, const char *root)
+int capabilities_of_shape(paddock_capabilities *capabilities, const paddock_topology *topology,
+                          unsigned needs, const char *root)
 {
     if (cpuset_is_empty(&topology->cpus)) {
         capabilities_note(capabilities, "No CPUs are known, so nothing can be placed.");
-        return;
+        return 0;
     }
     judge_cores(capabilities, topology, needs, root);
 
@@ -60,9 +60,11 @@ void capabilities_of_shape(paddock_capabilities *capabilities, const paddock_top
     if (!capabilities->caches && (caches_read || root))
         capabilities_note(capabilities, "No caches are known, so `cache =` cannot be met.");
 
-    capabilities->nodes = root ? file_exists(root, SYSFS_NODE) == 0 : topology->node_count > 0;
+    int result = root ? file_exists(root, SYSFS_NODE) : 0;
+    capabilities->nodes = root ? result == 0 : topology->node_count > 0;
     if (!capabilities->nodes && root)
         capabilities_note(capabilities, "No NUMA nodes are reported, so every CPU is in node 0.");
     else if (!capabilities->nodes && (needs & PADDOCK_NEED_NODES))
         capabilities_note(capabilities, "No NUMA nodes are known, so `node =` cannot be met.");
+    return file_only_shortage(result);
 }

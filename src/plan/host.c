@@ -79,6 +79,8 @@ static int first_look(struct host *host)
     enum { ATTEMPTS = 4 };
     paddock_cpuset mask = {0};
     host->mask_error = host->sysroot ? -ENOTSUP : host_get_mask(0, &mask);
+    if (file_is_shortage(host->mask_error))
+        return host->mask_error;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         int result = cgroup_limits_read(&host->view, &host->limits);
         if (result < 0)

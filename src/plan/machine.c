@@ -30,7 +30,7 @@ static bool is_live(const struct machine *machine)
     return !is_provided(machine) && !machine->host.sysroot;
 }
 
-static void release(const paddock_provider *provider)
+void machine_release_provider(const paddock_provider *provider)
 {
     if (provider && provider->release)
         provider->release(provider->data);
@@ -41,12 +41,12 @@ int machine_open(struct machine **machine, const paddock_provider *provider, con
 {
     *machine = NULL;
     if (provider && !provider->discover) {
-        release(provider);
+        machine_release_provider(provider);
         return error_set(error, -EINVAL, "the provider has no discover function");
     }
     struct machine *made = calloc(1, sizeof *made);
     if (!made) {
-        release(provider);
+        machine_release_provider(provider);
         return error_system(error, -ENOMEM, "cannot read the machine");
     }
     if (provider)
@@ -63,7 +63,7 @@ void machine_close(struct machine *machine)
 {
     if (!machine)
         return;
-    release(&machine->provider);
+    machine_release_provider(&machine->provider);
     host_destroy(&machine->host);
     free(machine);
 }
@@ -122,18 +122,19 @@ static void note_no_binding(const struct machine *machine, paddock_capabilities 
     capabilities_note(capabilities, "Threads cannot be bound to CPUs: %s.", why.message);
 }
 
-static void describe(const struct machine *machine, unsigned needs,
-                     const paddock_topology *topology, paddock_capabilities *capabilities)
+static int describe(const struct machine *machine, unsigned needs, const paddock_topology *topology,
+                    paddock_capabilities *capabilities, paddock_error *error)
 {
     *capabilities = (paddock_capabilities){.binding = machine_can_bind(machine)};
     if (!capabilities->binding)
         note_no_binding(machine, capabilities);
-    capabilities_of_shape(capabilities, topology, needs,
-                          is_provided(machine) ? NULL : machine->host.view.root);
+    int result = capabilities_of_shape(capabilities, topology, needs,
+                                       is_provided(machine) ? NULL : machine->host.view.root);
     if (is_provided(machine))
         capabilities->limits = topology->quota > 0;
     else
         host_describe(&machine->host, capabilities);
+    return result < 0 ? error_system(error, result, "cannot read the machine") : 0;
 }
 
 int machine_read(struct machine *machine, unsigned needs, paddock_topology *topology,
@@ -141,10 +142,10 @@ int machine_read(struct machine *machine, unsigned needs, paddock_topology *topo
 {
     int result = is_provided(machine) ? ask_provider(&machine->provider, needs, topology, error)
                                       : ask_host(&machine->host, needs, topology, error);
+    if (result == 0 && capabilities)
+        result = describe(machine, needs, topology, capabilities, error);
     if (result < 0)
         paddock_topology_clear(topology);
-    else if (capabilities)
-        describe(machine, needs, topology, capabilities);
     return result;
 }
 

@@ -22,6 +22,9 @@ int machine_open(struct machine **machine, const paddock_provider *provider, con
                  paddock_error *error);
 void machine_close(struct machine *machine);
 
+/* For a provider that no machine has taken over. NULL is allowed. */
+void machine_release_provider(const paddock_provider *provider);
+
 /* Fills a zeroed snapshot with the parts in `needs`, checked for consistency. The first call comes
  * from the thread that opened the machine, and later ones from any thread, pinned or not, one at a
  * time. `capabilities` may be NULL. On failure the snapshot is left zeroed. */

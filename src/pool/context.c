@@ -55,8 +55,7 @@ static void give_tenancy(struct tenancy *tenancy)
 
 static void destroy(paddock_context *context)
 {
-    if (context->provider.release)
-        context->provider.release(context->provider.data);
+    machine_release_provider(&context->provider);
     paddock_settings_free(context->settings);
     free((void *)context->options.sysroot);
     free(context);
@@ -97,10 +96,12 @@ static int borrow(paddock_context *context, paddock_pool *pool, paddock_error *e
 int paddock_context_new(paddock_context **context, paddock_pool *pool,
                         const paddock_pool_options *options, paddock_error *error)
 {
+    paddock_context *made = context ? malloc(sizeof *made) : NULL;
+    if (!made && !pool && options)
+        machine_release_provider(options->provider);
     if (!context)
         return error_set(error, -EINVAL, "there is nowhere to put the context");
     *context = NULL;
-    paddock_context *made = malloc(sizeof *made);
     if (!made)
         return error_system(error, -ENOMEM, "cannot make a context");
     *made = (paddock_context){
