@@ -104,6 +104,9 @@ int paddock_pool_capabilities(paddock_pool *pool, paddock_capabilities *capabili
     code = machine_read(pool_sched(pool)->machine, PADDOCK_NEED_ALL, &topology, capabilities, NULL);
     if (!code && pool->probed_nodes && !pool->can_prefer_nodes)
         capabilities_note(capabilities, "Memory cannot be placed: set_mempolicy is forbidden.");
+    if (!code && !pool_sched(pool)->sees_fork)
+        capabilities_note(capabilities,
+                          "Use after fork() goes unnoticed: MADV_WIPEONFORK was refused.");
     pthread_mutex_unlock(&pool->change_lock);
     paddock_topology_clear(&topology);
     return code;

@@ -11,6 +11,9 @@
 #include <stdlib.h>
 
 #define REVIEW_INTERVAL MILLISECOND
+#define RETRY_INTERVAL (50 * MICROSECOND)
+
+enum { MOST_TRIES = 100 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -84,6 +87,7 @@ void placement_init_binding(struct binding *binding, const paddock_cpuset *home)
 void placement_forget(struct binding *binding)
 {
     binding->bound = unbound;
+    binding->astray = false;
     store_relaxed(&binding->id, 0);
     store_relaxed(&binding->cpus_id, 0);
 }
@@ -177,12 +181,28 @@ static int set_mask(struct sched *sched, int thread, const paddock_cpuset *mask)
     return placement_has_mask(sched, thread, mask) ? 0 : -ERANGE;
 }
 
-static void unmask(struct sched *sched, int thread, const paddock_cpuset *home)
+/* Giving a thread back what it had takes kernel memory too, and there is nobody to tell of a
+ * failure. So a shortage is sat out for a while. */
+static bool is_worth_retrying(int code, unsigned *tries)
 {
+    if (code != -ENOMEM || ++*tries == MOST_TRIES)
+        return false;
+    futex_nap(RETRY_INTERVAL);
+    return true;
+}
+
+static void unmask(struct sched *sched, int thread, struct binding *binding)
+{
+    const paddock_cpuset *home = binding->home;
     pthread_mutex_lock(&sched->place_lock);
     paddock_cpuset mask = home && !cpuset_equal(home, &sched->eligible) ? *home : sched->unbound;
     pthread_mutex_unlock(&sched->place_lock);
-    (void)machine_set_mask(sched->machine, thread, &mask);
+    int code = 0;
+    unsigned tries = 0;
+    do
+        code = machine_set_mask(sched->machine, thread, &mask);
+    while (is_worth_retrying(code, &tries));
+    binding->astray = code != 0;
 }
 
 static int take_mask(struct sched *sched, struct binding *binding, const struct bound *wanted)
@@ -191,7 +211,7 @@ static int take_mask(struct sched *sched, struct binding *binding, const struct 
     bool doubted = load_relaxed(&binding->stale) && atomic_exchange(&binding->stale, false);
     if (!wanted->masked) {
         if (had->masked || (doubted && had->id))
-            unmask(sched, 0, binding->home);
+            unmask(sched, 0, binding);
         return 0;
     }
     if (!doubted && !(wanted->id & PLACEMENT_REQUIRED) && had->masked &&
@@ -202,7 +222,7 @@ static int take_mask(struct sched *sched, struct binding *binding, const struct 
     binding->moved = true;
     int code = set_mask(sched, 0, &wanted->mask);
     if (code)
-        unmask(sched, 0, binding->home);
+        unmask(sched, 0, binding);
     else
         atomic_fetch_add(&wanted->group->tallies.binds, 1);
     return code;
@@ -216,8 +236,9 @@ static int take_node(struct binding *binding, int node)
     int code = had < 0 ? memory_save(&binding->memory) : 0;
     if (node >= 0 && !code)
         code = memory_prefer((unsigned)node);
-    if (had >= 0 && (node < 0 || code))
-        (void)memory_restore(&binding->memory);
+    bool restores = had >= 0 && (node < 0 || code);
+    for (unsigned tries = 0; restores;)
+        restores = is_worth_retrying(memory_restore(&binding->memory), &tries);
     return code;
 }
 
@@ -330,6 +351,17 @@ void placement_start_turn(struct worker *worker, const paddock_group *group, boo
     }
 }
 
+/* A thread whose own mask cannot be read could not be given it back, so it stays where it is. */
+static bool keep_home(struct detour *detour, paddock_group *group)
+{
+    int code = machine_get_mask(group->sched->machine, 0, &detour->home);
+    if (code && code != -ENOTSUP && load_relaxed(&group->place_id)) {
+        atomic_fetch_add(&group->tallies.placement_failures, 1);
+        store_relaxed(&group->placement_error, code);
+    }
+    return !code;
+}
+
 void placement_detour(struct detour *detour, struct frame *frame, enum paddock_cost cost)
 {
     if (!detour->taken) {
@@ -337,7 +369,7 @@ void placement_detour(struct detour *detour, struct frame *frame, enum paddock_c
         if (frame->binding && (asks || frame->binding->bound.id)) {
             detour->binding = frame->binding;
             detour->visitor.bound = frame->binding->bound;
-        } else if (asks && !machine_get_mask(frame->sched->machine, 0, &detour->home)) {
+        } else if (asks && keep_home(detour, frame->group)) {
             detour->binding = &detour->visitor;
             placement_init_binding(&detour->visitor, &detour->home);
             atomic_fetch_add(&frame->sched->detours, 1);
@@ -393,9 +425,10 @@ void placement_repair(struct worker *worker, bool changed)
                  !cpuset_equal(&actual, &due);
     /* An unbound worker may have been narrowed on purpose, by its job or its own cgroup. */
     if (wrong && !binding->bound.masked)
-        wrong = !worker->own_cgroup && (changed || !cpuset_within(&actual, &due));
+        wrong =
+            binding->astray || (!worker->own_cgroup && (changed || !cpuset_within(&actual, &due)));
     if (wrong && (!masked || set_mask(sched, thread, &due)))
-        unmask(sched, thread, NULL);
+        unmask(sched, thread, binding);
     if (wrong || binding->bound.failed)
         store_relaxed(&binding->stale, true);
     pthread_mutex_unlock(&binding->lock);

@@ -34,7 +34,10 @@ int sched_init(struct sched *sched, const struct sched_client *client)
         return -ENOMEM;
     *page = 1;
     sched->alive = page;
-    (void)madvise(page, 1, MADV_WIPEONFORK);
+    /* The kernel says EAGAIN when the process has too many mappings. */
+    sched->sees_fork = madvise(page, 1, MADV_WIPEONFORK) == 0;
+    if (!sched->sees_fork && (errno == EAGAIN || errno == ENOMEM))
+        return -ENOMEM;
     /* Left untouched, since most of it is never used. */
     sched->groups = reallocarray(NULL, SCHED_MAX_GROUPS, sizeof *sched->groups);
     return sched->groups ? 0 : -ENOMEM;

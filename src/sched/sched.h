@@ -141,6 +141,7 @@ struct binding {
     atomic_bool stale; /* the watcher has changed the mask, or a failure is worth another try */
     bool review;       /* choose the CPU again before the next job */
     bool moved;        /* by the last rebind */
+    bool astray; /* under `lock`: its last mask could not be taken off */
     uint64_t reviewed_at;
     const paddock_cpuset *home; /* an outside thread's own mask; NULL for a worker */
 
@@ -243,6 +244,7 @@ struct sched {
     _Atomic uint64_t spin_limit;
     atomic_bool placed; /* some group or task has needed a mask */
     atomic_bool hybrid;
+    bool sees_fork;       /* the kernel has agreed to wipe `alive` */
     struct parker *timer; /* of the thread that ends a pause */
 
     /* A bit for each shared group that may have work. It stays set while work keeps coming. */
