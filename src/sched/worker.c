@@ -16,11 +16,13 @@
 #include <unistd.h>
 
 #define LEAST_STACK ((size_t)2 * 1024 * 1024)
+#define PROMPT_SLICE (100 * MICROSECOND)
 
 struct start {
     struct worker *worker;
     struct launch *launch;
     const char *cgroup;
+    bool inherits_slice; /* from the dedicated worker that starts it */
 };
 
 int worker_thread(pthread_t *handle, size_t stack, void *(*run)(void *), void *arg)
@@ -64,8 +66,8 @@ static void fail(struct launch *launch, const paddock_error *error)
 
 /* From Linux 6.12, a woken thread with a short slice preempts one with a longer slice, instead of
  * waiting for it to end. Its share of the CPU stays the same. Older kernels report no slice, and
- * are spared the second call, which is one that seccomp filters deny. */
-static void ask_for_prompt_wakeups(void)
+ * are spared the second call, which is one that seccomp filters deny. 0 is the usual slice. */
+static void ask_for_slice(uint64_t slice)
 {
     struct {
         uint32_t size, policy;
@@ -76,7 +78,7 @@ static void ask_for_prompt_wakeups(void)
     } attributes = {0}; /* struct sched_attr, which the C library may not declare */
     if (!syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) &&
         attributes.policy == SCHED_OTHER && attributes.slice) {
-        attributes.slice = 100 * MICROSECOND;
+        attributes.slice = slice;
         (void)syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
 }
@@ -89,8 +91,8 @@ static bool settle_in(const struct start *start)
     worker_name(name, worker->index, home != NULL);
     (void)pthread_setname_np(pthread_self(), name);
     atomic_store(&worker->thread, gettid());
-    if (home)
-        ask_for_prompt_wakeups();
+    if (home || start->inherits_slice)
+        ask_for_slice(home ? PROMPT_SLICE : 0);
     const paddock_cpuset *eligible = start->launch->eligible;
     if (eligible && !placement_has_mask(worker->sched, 0, eligible))
         placement_repair(worker, true);
@@ -182,7 +184,7 @@ static int start_worker(struct launch *launch, paddock_group *home, const char *
     struct start *start = worker ? malloc(sizeof *start) : NULL;
     if (!start)
         return -ENOMEM;
-    *start = (struct start){worker, launch, cgroup};
+    *start = (struct start){worker, launch, cgroup, paddock_worker_is_dedicated()};
     if (home) {
         store_relaxed(&worker->home, home);
         store_relaxed(&worker->woken_for, NULL);

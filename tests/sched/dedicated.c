@@ -2,6 +2,8 @@
 #include "sched/crew.h"
 #include "support/all.h"
 
+#include <sys/syscall.h>
+
 TEST(dedicated_workers_are_added_to_the_shared_ones_which_serve_the_group_too)
 {
     paddock_pool *pool = pool_from("[pool]\nworkers = 2\n[group own]\ndedicated = 3\n");
@@ -101,4 +103,37 @@ TEST(a_cgroup_that_does_not_exist_refuses_the_group_by_name)
     assert_contains(error.message, "io");
     assert_contains(error.message, "/paddock-test-absent");
     AWAIT(named_threads() == 0);
+}
+
+/* Notes the thread's slice, the fourth word of a struct sched_attr; 0 before Linux 6.12. */
+static int note_slice(void *slice)
+{
+    uint64_t attributes[6] = {0};
+    (void)syscall(SYS_sched_getattr, 0, attributes, sizeof attributes, 0);
+    *(uint64_t *)slice = attributes[3];
+    return 0;
+}
+
+static int start_pool(void *pool)
+{
+    return paddock_pool_new(pool, NULL, NULL);
+}
+
+TEST(a_dedicated_workers_short_slice_does_not_pass_to_shared_workers_that_it_starts)
+{
+    uint64_t usual;
+    uint64_t slice;
+    note_slice(&usual);
+    if (!usual)
+        skip();
+    paddock_pool *pool =
+        pool_from("[pool]\nworkers = 1\n[group own]\ndedicated = 1\nshared = no\n");
+    paddock_pool *started = NULL;
+    run_job(group_named(pool, "own"), note_slice, &slice);
+    assert_true(slice < usual);
+    run_job(group_named(pool, "own"), start_pool, &started);
+    run_job(group_named(started, NULL), note_slice, &slice);
+    assert_int_equal(slice, usual);
+    assert_ok(paddock_pool_free(started));
+    assert_ok(paddock_pool_free(pool));
 }
