@@ -1,4 +1,5 @@
 /* Reads a settings file, which may be a pipe or a device with no end. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "config/settings.h"
 #include "config/text.h"
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 /* How long a named pipe may go without a writer before it is taken for a mistake. */
-enum { WRITER_PATIENCE_MS = 1000 };
+#define WRITER_PATIENCE SECOND
 
 struct contents {
     char *text;
@@ -40,17 +41,32 @@ static int read_contents(int fd, struct contents *contents)
     return 0;
 }
 
+/* As poll(). Signals neither end the wait nor start it afresh. */
+static int await_input(int fd, uint64_t patience)
+{
+    struct pollfd watch = {.fd = fd, .events = POLLIN};
+    for (uint64_t until = clock_now() + patience;;) {
+        int ready = poll(&watch, 1, (int)(patience / MILLISECOND));
+        if (ready >= 0 || errno != EINTR)
+            return ready;
+        uint64_t now = clock_now();
+        patience = now < until ? until - now : 0;
+    }
+}
+
 /* The file was opened without blocking, since open() would wait forever on a named pipe that
  * nobody writes to. Such a pipe reads as empty, and must not pass for an empty file. */
 static int read_file(int fd, struct contents *contents)
 {
-    struct pollfd watch = {.fd = fd, .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&watch, 1, WRITER_PATIENCE_MS)) < 0 || fcntl(fd, F_SETFL, 0) < 0)
+    if (await_input(fd, WRITER_PATIENCE) < 0 || fcntl(fd, F_SETFL, 0) < 0)
         return -errno;
     int status = read_contents(fd, contents);
-    if (status == 0 && contents->length == 0 && poll(&watch, 1, 0) == 0)
-        return -ENXIO;
-    return status;
+    if (status < 0 || contents->length > 0)
+        return status;
+    int ready = await_input(fd, 0);
+    if (ready < 0)
+        return -errno;
+    return ready ? 0 : -ENXIO;
 }
 
 int paddock_settings_load(paddock_settings **settings, const char *ini_path, paddock_error *error)

@@ -14,8 +14,8 @@
 #include <string.h>
 
 struct reader {
-    char *next, *end; /* the text that is still to be read */
-    const char *value;
+    char *next, *end;        /* the text that is still to be read */
+    const char *key, *value; /* `key` is NULL unless inih has yet to report it */
     const struct syntax_visitor *visitor;
     unsigned *line;
     int status;
@@ -112,13 +112,22 @@ static int read_key(struct reader *reader, char *line, char *buffer, size_t size
     *separator = '\0';
     reader->value = clean_value(separator + 1);
     /* A key that does not fit is unknown whether or not it is cut. */
-    (void)snprintf(buffer, size, "%.*s=", (int)size - (int)sizeof "=\r\n", text_trim(line));
+    reader->key = text_trim(line);
+    (void)snprintf(buffer, size, "%.*s=", (int)size - (int)sizeof "=\r\n", reader->key);
     return 0;
+}
+
+static void visit_key(struct reader *reader, const char *name)
+{
+    reader->key = NULL;
+    reader->status = reader->visitor->key(reader->visitor->data, name, reader->value);
 }
 
 static char *feed_inih(char *buffer, int size, void *data)
 {
     struct reader *reader = data;
+    if (reader->key) /* the host's options made inih take it for a comment */
+        visit_key(reader, reader->key);
     while (reader->status == 0 && reader->next < reader->end) {
         char *line = take_line(reader);
         if (*line == '[') {
@@ -136,7 +145,7 @@ static int take_from_inih(void *data, const char *section, const char *name, con
     (void)section;
     (void)value;
     struct reader *reader = data;
-    reader->status = reader->visitor->key(reader->visitor->data, name, reader->value);
+    visit_key(reader, name);
     return reader->status == 0;
 }
 

@@ -1,8 +1,10 @@
 /* Living in someone else's process: its forks, signals, descriptors and exit. */
 #include "support/all.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -197,9 +199,8 @@ static int outlast_some_signals(void *done)
     return count_job(done);
 }
 
-static void wait_in_a_storm_of_signals(void *arg)
+static void start_a_storm(void)
 {
-    (void)arg;
     /* ThreadSanitizer holds a handler back until the thread leaves a raw system call. */
     if (THREAD_SANITIZER)
         child_skip();
@@ -207,7 +208,12 @@ static void wait_in_a_storm_of_signals(void *arg)
     catch_signal(SIGUSR1);
     assert_ok(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGUSR1}, &timer));
     assert_ok(timer_settime(timer, 0, &(struct itimerspec){{0, 300000}, {0, 300000}}, NULL));
+}
 
+static void wait_in_a_storm_of_signals(void *arg)
+{
+    (void)arg;
+    start_a_storm();
     paddock_pool *pool = pool_from("[pool]\nworkers = 2\n");
     paddock_group *group = group_named(pool, NULL);
     atomic_uint done = 0;
@@ -233,6 +239,24 @@ static void wait_in_a_storm_of_signals(void *arg)
 TEST(signals_neither_cut_a_wait_short_nor_stretch_a_timeout)
 {
     in_child(wait_in_a_storm_of_signals, NULL);
+}
+
+static void load_in_a_storm_of_signals(void *root)
+{
+    char path[PATH_MAX];
+    paddock_settings *settings;
+    snprintf(path, sizeof path, "%s/fifo", (char *)root);
+    assert_ok(mkfifo(path, 0600));
+    start_a_storm();
+    assert_int_equal(paddock_settings_load(&settings, path, NULL), -ENXIO);
+}
+
+TEST(signals_do_not_keep_a_load_waiting_for_a_pipes_writer)
+{
+    char *root = root_new();
+    int status = child_run(load_in_a_storm_of_signals, root);
+    root_free(root);
+    child_judge(status);
 }
 
 /* The host blocks SIGTERM only after making the pool. A thread that had it open would die of it. */
@@ -296,6 +320,37 @@ TEST(a_process_can_exit_with_a_live_pool_even_from_a_job)
         skip();
     in_child(exit_with_a_live_pool, NULL);
     in_child(exit_with_a_live_pool, JOB_CODE(true));
+}
+
+static paddock_capabilities capabilities_here(void)
+{
+    paddock_pool *pool = pool_from("[pool]\nworkers = 1\n");
+    paddock_capabilities capabilities;
+    assert_ok(paddock_pool_capabilities(pool, &capabilities));
+    assert_ok(paddock_pool_free(pool));
+    return capabilities;
+}
+
+static void *outlive_the_main_thread(void *before)
+{
+    AWAIT(access("/proc/self/cwd", F_OK) != 0);
+    assert_string_equal(capabilities_here().notes, ((paddock_capabilities *)before)->notes);
+    _exit(0);
+}
+
+static void end_the_main_thread(void *before)
+{
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, outlive_the_main_thread, before));
+    pthread_exit(NULL);
+}
+
+TEST(a_pool_sees_its_limits_after_the_main_thread_has_ended)
+{
+    static paddock_capabilities before;
+    skip_if_emulated();
+    before = capabilities_here();
+    in_child(end_the_main_thread, &before);
 }
 
 static void do_what_goes_wrong(void *descriptor)

@@ -141,6 +141,10 @@ static void load_beside_the_hosts_inih(void *arg)
                   "  weight = 3 ; another\n");
     assert_int_equal(policy_of(group_named(pool, "with_a_name_of_thirty_one_chars")).weight, 3);
     assert_ok(paddock_pool_free(pool));
+    static const char hidden[] = "[pool]\n!spare = 1\n";
+    paddock_settings *settings;
+    assert_int_equal(paddock_settings_parse(&settings, hidden, strlen(hidden), NULL, NULL),
+                     -EINVAL);
     assert_false(ini_allow_multiline || ini_allow_inline_comments || ini_allow_bom);
     assert_true(ini_allow_no_value);
     assert_string_equal(ini_start_comment_prefixes, "!");
