@@ -85,6 +85,8 @@ static bool add_region(struct heap *heap)
     region->huge = region->next != NULL;
     if (region->huge)
         (void)madvise(region->start, REGION, MADV_HUGEPAGE);
+    else /* many systems give huge pages unasked */
+        (void)madvise(region->mapping, 2 * (size_t)REGION, MADV_NOHUGEPAGE);
     while (!atomic_compare_exchange_weak(&heap->regions, &region->next, region)) {
     }
     return true;
