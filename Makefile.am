@@ -49,6 +49,7 @@ include tests/plan/module.am
 include tests/sched/module.am
 include tests/task/module.am
 include tests/pool/module.am
+include tests/fault/module.am
 include tests/soak/module.am
 include docs/examples/module.am
 include tests/report/module.am
