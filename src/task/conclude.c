@@ -100,7 +100,7 @@ static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, stru
         struct task *dependent = CONTAINER_OF(link, struct edge, link)->dependent;
         uint64_t state = task_lock(dependent);
         int blocked = load_relaxed(&dependent->code) - 1;
-        store_relaxed(&dependent->code, blocked);
+        task_set_code(dependent, blocked);
         if (UNLIKELY(!succeeded || state & TASK_CANCELLED)) {
             conclude_mark_cancelled(agenda, dependent);
             if (!blocked)
@@ -131,7 +131,7 @@ static INLINED void decide(struct task *task, bool refused)
     } else if (UNLIKELY(refused)) {
         outcome = PADDOCK_REFUSED;
     }
-    store_relaxed(&task->code, code);
+    task_set_code(task, code);
     task_change(task, 0, TASK_DECIDED | (uint64_t)outcome << TASK_OUTCOME_SHIFT);
 }
 
@@ -143,7 +143,7 @@ static NOT_INLINED void pass_failure(struct task *task)
         return;
     if (task->parent) {
         if (!load_relaxed(&task->parent->code))
-            store_relaxed(&task->parent->code, code);
+            task_set_code(task->parent, code);
     } else if (!task_is(task, TASK_PARKED)) {
         gate_keep_failure(task->scope ? &task->scope->gate : &task->group->gate, code);
     }
@@ -290,7 +290,7 @@ static NOT_INLINED void conclude_locked(struct agenda *agenda, struct task *task
                         (ending->cancelled ? TASK_CANCELLED : 0) |
                         (ending->code ? TASK_OWN_CODE : 0));
         if (ending->code)
-            store_relaxed(&task->code, ending->code);
+            task_set_code(task, ending->code);
     }
     /* Its last child, or whoever is cancelling it, carries on from here. */
     if (task->children || task_is(task, TASK_HELD))
@@ -356,7 +356,7 @@ static void detach_edges(struct task *task)
         }
         task_unlock(prerequisite);
     }
-    store_relaxed(&task->code, blocked);
+    task_set_code(task, blocked);
 }
 
 static void spread(struct agenda *agenda, struct task *task)

@@ -104,7 +104,7 @@ static INLINED struct task *new_node(struct sched *sched, struct heap_cache *cac
     task->scope = NULL;
     task->links = NULL;
     task->edges = NULL;
-    store_relaxed(&task->code, 0);
+    task_set_code(task, 0);
     return task;
 }
 
@@ -196,7 +196,7 @@ static INLINED bool link_edges(struct task *task, const struct order *order)
         struct task *prerequisite = after->node;
         uint64_t state = load_acquire(&prerequisite->state);
         if (state >> TASK_GENERATION_SHIFT == after->generation &&
-            (state & TASK_PHASE) == TASK_DONE) {
+            (state & (TASK_PHASE | TASK_LOCKED)) == TASK_DONE) {
             sound &= task_outcome_in(state) == PADDOCK_OK;
             continue;
         }
@@ -216,7 +216,7 @@ static INLINED bool link_edges(struct task *task, const struct order *order)
         }
         task_unlock_as(prerequisite, state);
     }
-    store_relaxed(&task->code, blocked);
+    task_set_code(task, blocked);
     return sound;
 }
 
@@ -231,10 +231,13 @@ static INLINED int admit(const struct order *order, paddock_job job, struct task
     struct submission submission = submit_choose(order->group, order->frame);
     const struct gate *passed = passed_gate(order);
     /* A lane has one pusher, so its lock is only an announcement. A child that passes every gate
-     * makes that by locking its parent. */
-    if (!submission.seat || passed != &order->group->gate)
+     * makes that by locking its parent, unless a limit has to count it. */
+    int code = 0;
+    if (!submission.seat || passed != &order->group->gate ||
+        UNLIKELY(sched_group_flags(order->group) & GATE_LIMITED)) {
         lock_take(&submission.queue->push_lock);
-    int code = submit_admit(&submission, passed, 1);
+        code = submit_admit(&submission, passed, 1);
+    }
     struct task *task = NULL;
     if (LIKELY(!code && (!queued || submit_reserve(&submission, 1))))
         task = allocate(order, submission.caches);
@@ -416,7 +419,7 @@ struct task *create_piece(const struct piece_request *request, struct frame *fra
     piece->label = request->label;
     piece->urgency = (uint8_t)request->urgency;
     piece->cost = (uint8_t)request->cost;
-    store_relaxed(&piece->code, request->participant);
+    task_set_code(piece, request->participant);
     if (request->parent)
         (void)join_parent(piece, request->parent);
     struct entry entry = entry_for_item(&piece->item, task_generation(piece));

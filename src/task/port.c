@@ -128,10 +128,10 @@ static paddock_port *next_port(struct tasks *tasks, paddock_port *after,
             found = port;
     }
     if (found)
-        atomic_fetch_add(&found->references, PORT_VISITOR);
+        atomic_fetch_add(&found->references, PORT_HOLDER);
     lock_give(&tasks->lock);
     if (after)
-        port_unref(after, PORT_VISITOR);
+        port_unref(after, PORT_HOLDER);
     return found;
 }
 
@@ -233,7 +233,7 @@ int paddock_port_new(paddock_port **port, paddock_pool *pool)
     *made = (paddock_port){.tasks = tasks,
                            .owner = pthread_self(),
                            .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                           .references = 1,
+                           .references = PORT_HOLDER,
                            .knock = {.wake = wake_port, .target = made}};
     if (made->fd < 0) {
         int code = -errno;
@@ -250,7 +250,7 @@ int paddock_port_new(paddock_port **port, paddock_pool *pool)
     }
     lock_give(&tasks->lock);
     if (!open)
-        port_unref(made, 1);
+        port_unref(made, PORT_HOLDER);
     return open ? 0 : -ESHUTDOWN;
 }
 
@@ -305,7 +305,7 @@ int paddock_port_free(paddock_port *port)
         if (port->handlers[event].dispose)
             port->handlers[event].dispose(port->handlers[event].data);
     struct sched *sched = &port->tasks->sched;
-    port_unref(port, 1);
+    port_unref(port, PORT_HOLDER);
     sched_unref(sched);
     return 0;
 }

@@ -7,7 +7,7 @@
 #include "sched/visit.h"
 #include "task/task.h"
 
-#define PORT_VISITOR (UINT64_C(1) << 48)
+#define PORT_HOLDER (UINT64_C(1) << 48)
 
 struct port_handler {
     paddock_port_fn *fn;
@@ -33,8 +33,8 @@ struct paddock_port {
     bool news;                 /* something besides an outcome has come since it began */
     struct task_list outcomes, aimed;
 
-    /* One for the handle, one for each accepted task until it is delivered, and PORT_VISITOR for
-     * each thread that has reached it through the pool's list. */
+    /* One for each accepted task until it is delivered, and PORT_HOLDER for the handle and for each
+     * thread that has reached it through the pool's list. */
     OWN_LINE _Atomic uint64_t references;
 
     /* The owner's. */
@@ -63,7 +63,7 @@ void port_unref(paddock_port *port, uint64_t count);
 
 static inline bool port_has_tasks(const paddock_port *port)
 {
-    return atomic_load(&port->references) % PORT_VISITOR > 1;
+    return atomic_load(&port->references) % PORT_HOLDER != 0;
 }
 
 /* Makes the descriptor readable. */

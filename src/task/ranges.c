@@ -131,7 +131,7 @@ static int take_part(void *arg)
     int index = load_relaxed(&piece->code);
     if (index < 0) {
         index = ~index;
-        store_relaxed(&piece->code, index);
+        task_set_code(piece, index);
         for (int each = 0; each < 2 && !should_stop(loop); each++)
             (void)ranges_recruit(loop, frame);
     }

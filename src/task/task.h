@@ -191,6 +191,13 @@ static inline void task_set_phase(struct task *task, enum task_phase phase)
     task_change(task, TASK_PHASE, phase);
 }
 
+/* A wait reads the code without the lock, and then checks the generation. Its acquire pairs with
+ * this release, so it cannot get the code of the node's next task and the generation of its own. */
+static inline void task_set_code(struct task *task, int code)
+{
+    store_release(&task->code, code);
+}
+
 /* Returns the state once the node is unlocked or has moved on from `generation`. */
 uint64_t task_await_unlocked(const struct task *task, uint64_t generation);
 
