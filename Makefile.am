@@ -51,6 +51,7 @@ include tests/task/module.am
 include tests/pool/module.am
 include tests/fault/module.am
 include tests/soak/module.am
+include tests/explore/module.am
 include docs/examples/module.am
 include tests/report/module.am
 include tests/service/module.am
