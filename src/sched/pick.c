@@ -203,6 +203,14 @@ static NOT_INLINED paddock_group *pick_in_turn(struct picker *picker,
 
 /* Among many groups, gathering costs more than a turn of short jobs. So the other candidates that
  * are not in debt get a turn each first, for as long as that is quick. */
+static void begin_sweep(struct picker *picker)
+{
+    picker->unswept = picker->count - 1;
+    picker->sweep_until = clock_now() + picker->count * SWEEP_TIME;
+    for (size_t each = 0; each < picker->count; each++)
+        picker->heaviest = (unsigned)larger(picker->heaviest, picker->candidates[each].weight);
+}
+
 static paddock_group *sweep(struct picker *picker, const struct pick_request *request)
 {
     while (picker->unswept && request->worker->now < picker->sweep_until) {
@@ -252,12 +260,17 @@ FLATTENED NOT_INLINED paddock_group *pick_group(struct picker *picker,
     picker->picked = choose(picker, request->sched);
     if (picker->capped)
         line_up_capped(picker);
-    picker->unswept = 0;
-    if (picker->count > SHARE_EXACT_GROUPS && request->worker) {
-        picker->unswept = picker->count - 1;
-        picker->sweep_until = clock_now() + picker->count * SWEEP_TIME;
-    }
+    picker->unswept = picker->heaviest = 0;
+    if (picker->count > SHARE_EXACT_GROUPS && request->worker)
+        begin_sweep(picker);
     return sched_group(request->sched, picker->candidates[picker->picked].index);
+}
+
+unsigned pick_portion(const struct picker *picker, unsigned jobs)
+{
+    if (!picker->heaviest || !picker->count)
+        return jobs;
+    return (unsigned)larger(1, jobs * picker->candidates[picker->picked].weight / picker->heaviest);
 }
 
 void pick_charge(struct picker *picker, const struct sched *sched, unsigned jobs, uint64_t elapsed)

@@ -141,7 +141,7 @@ struct binding {
     atomic_bool stale; /* the watcher has changed the mask, or a failure is worth another try */
     bool review;       /* choose the CPU again before the next job */
     bool moved;        /* by the last rebind */
-    bool astray; /* under `lock`: its last mask could not be taken off */
+    bool astray;       /* under `lock`: its last mask could not be taken off */
     uint64_t reviewed_at;
     const paddock_cpuset *home; /* an outside thread's own mask; NULL for a worker */
 
@@ -160,6 +160,7 @@ struct picker {
     uint64_t round, spent;
     size_t unswept;       /* candidates that may yet have a turn before the next gathering, */
     uint64_t sweep_until; /* and until when */
+    unsigned heaviest;    /* the largest weight in a sweep, or 0 */
     bool charged;         /* some candidate has a cost to settle */
     paddock_group *last;
 };

@@ -151,11 +151,10 @@ static unsigned turn_length(struct worker *worker, const paddock_group *group,
     size_t rivals = load_relaxed(&worker->home) ? 1 : worker->picker.count + worker->picker.capped;
     bool moves = UNLIKELY(load_relaxed(&sched->placed)) &&
                  load_relaxed(&group->place_id) != load_relaxed(&worker->binding.id);
-    unsigned quantum = (unsigned)larger(seat->quantum, 1);
-    if (load_relaxed(&sched->share) == PADDOCK_SHARE_TIME)
-        return quantum;
-    unsigned limit = share_turn_limit(rivals, load_relaxed(&sched->shared_workers), moves);
-    return (unsigned)smaller(quantum, limit);
+    uint64_t jobs = larger(seat->quantum, 1);
+    if (load_relaxed(&sched->share) == PADDOCK_SHARE_JOBS)
+        jobs = smaller(jobs, share_turn_limit(rivals, load_relaxed(&sched->shared_workers), moves));
+    return pick_portion(&worker->picker, (unsigned)jobs);
 }
 
 /* Each look at a stream takes cache lines away from its submitter. So the longer it lasts, the more
