@@ -1,6 +1,7 @@
 /* Refusing waits and submissions that could never finish. */
 #include "task/cycle.h"
 
+#include "task/port.h"
 #include "task/scope.h"
 #include "task/watch.h"
 
@@ -11,6 +12,7 @@ struct search {
     struct targets needed;  /* by the new wait or task */
     struct targets needing; /* it */
     bool met;
+    paddock_task callers; /* the first needed task that is ready for the calling thread alone */
 };
 
 static void add_needed(struct search *search, struct target target)
@@ -86,7 +88,17 @@ static void step_back(struct search *search, struct target from)
     }
 }
 
-/* Ends the search, and frees it. */
+/* Frees the search, and returns 0, -EDEADLK or -ENOMEM. */
+static int end_search(struct search *search)
+{
+    bool whole = !search->needed.short_of_memory && !search->needing.short_of_memory;
+    targets_clear(&search->needed);
+    targets_clear(&search->needing);
+    if (search->met)
+        return -EDEADLK;
+    return whole ? 0 : -ENOMEM;
+}
+
 static int run_search(struct search *search)
 {
     for (uint32_t step = 0; !search->met && step < search->needing.count; step++) {
@@ -96,12 +108,7 @@ static int run_search(struct search *search)
         if (step + 1 < search->needed.count)
             step_back(search, search->needing.all[step]);
     }
-    bool whole = !search->needed.short_of_memory && !search->needing.short_of_memory;
-    targets_clear(&search->needed);
-    targets_clear(&search->needing);
-    if (search->met)
-        return -EDEADLK;
-    return whole ? 0 : -ENOMEM;
+    return end_search(search);
 }
 
 /* Collects what is on the calling thread's stack, and on the stacks that wait for its pieces. */
@@ -174,6 +181,88 @@ void cycle_remove_want(struct tasks *tasks, struct want *want)
     count_want(tasks, want->target, -1);
     pthread_mutex_unlock(&tasks->cycle_lock);
     targets_clear(&want->holders);
+}
+
+static const paddock_group *home_of(const struct worker *worker)
+{
+    return worker ? load_relaxed(&worker->home) : NULL;
+}
+
+/* The innermost of the worker's listed waits, or NULL. */
+static const struct want *want_of(struct tasks *tasks, const struct worker *worker)
+{
+    LIST_FOR_EACH(link, &tasks->wants)
+        if (CONTAINER_OF(link, struct want, link)->worker == worker)
+            return CONTAINER_OF(link, struct want, link);
+    return NULL;
+}
+
+/* Tells whether the group can start nothing until one of its threads' waits ends. */
+static bool is_tied_up(struct tasks *tasks, const paddock_group *group)
+{
+    if (!group || load_relaxed(&group->shared))
+        return false;
+    unsigned waiting = 0;
+    SCHED_FOR_EACH_WORKER(worker, &tasks->sched)
+        waiting += home_of(worker) == group && want_of(tasks, worker);
+    unsigned cap = load_relaxed(&group->cap);
+    return waiting >= load_relaxed(&group->dedicated) || (cap && waiting >= cap);
+}
+
+static const paddock_group *callers_home(const struct tasks *tasks)
+{
+    const struct frame *frame = frame_in(&tasks->sched);
+    return frame ? home_of(frame->worker) : NULL;
+}
+
+static void add_threads_needed_by(void *data, struct task *task)
+{
+    struct search *search = data;
+    const paddock_group *group = task->group;
+    bool aimed = task_is(task, TASK_AIMED);
+    bool restricted = task_can_start(task) && (aimed || !load_relaxed(&group->shared));
+    if (restricted &&
+        (aimed ? port_is_callers(task->extra->port) : group == callers_home(search->tasks))) {
+        if (!search->callers.node)
+            search->callers = (paddock_task){task, task_generation(task)};
+    } else if (restricted && !aimed && is_tied_up(search->tasks, group)) {
+        SCHED_FOR_EACH_WORKER(worker, &search->tasks->sched) {
+            const struct want *want =
+                home_of(worker) == group ? want_of(search->tasks, worker) : NULL;
+            if (want)
+                add_needed(search, want->target);
+        }
+    }
+    task_unlock(task);
+}
+
+static bool is_another_tied_up(struct tasks *tasks)
+{
+    LIST_FOR_EACH(link, &tasks->wants) {
+        const paddock_group *home = home_of(CONTAINER_OF(link, struct want, link)->worker);
+        if (home != callers_home(tasks) && is_tied_up(tasks, home))
+            return true;
+    }
+    return false;
+}
+
+/* A thread that needs the caller's own job runs what that job needs, so then nothing is stuck. */
+paddock_task cycle_find_standoff(struct tasks *tasks, struct target target)
+{
+    struct search search = {.tasks = tasks};
+    pthread_mutex_lock(&tasks->cycle_lock);
+    if (is_another_tied_up(tasks)) {
+        (void)collect_holders(&tasks->sched, &search.needing);
+        add_needed(&search, target);
+    }
+    for (uint32_t step = 0; !search.met && step < search.needed.count; step++) {
+        struct target from = search.needed.all[step];
+        step_forward(&search, from);
+        if (from.kind == TARGET_TASK)
+            target_each(&tasks->sched, from, add_threads_needed_by, &search);
+    }
+    pthread_mutex_unlock(&tasks->cycle_lock);
+    return end_search(&search) == -EDEADLK ? (paddock_task){0} : search.callers;
 }
 
 int cycle_check_submission(paddock_group *group, const paddock_task_options *options,

@@ -21,6 +21,11 @@ struct want {
 int cycle_add_want(struct tasks *tasks, struct want *want, struct target target);
 void cycle_remove_want(struct tasks *tasks, struct want *want);
 
+/* A wait may need a task of an unshared group whose threads all wait, in their turn, for a task
+ * that only the caller may run. Returns that task, if nothing else can end the standoff; else
+ * zeroes. */
+paddock_task cycle_find_standoff(struct tasks *tasks, struct target target);
+
 /* Under the cycle mutex: returns 0, -EDEADLK or -ENOMEM for a task that is about to be submitted.
  */
 int cycle_check_submission(paddock_group *group, const paddock_task_options *options,

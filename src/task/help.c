@@ -55,7 +55,7 @@ void help_restart(struct helper *helper)
     helper->denials = NULL;
     helper->cursor = (struct scope_cursor){0};
     helper->scanned = 0;
-    helper->started = helper->short_of_memory = false;
+    helper->started = helper->crowded_out = helper->short_of_memory = false;
 }
 
 void help_end(struct helper *helper)
@@ -284,67 +284,39 @@ static bool is_needed(struct helper *helper, struct target holder)
     return watched;
 }
 
-/* Under the cycle mutex. */
-static bool is_waiting(struct tasks *tasks, const struct worker *worker)
-{
-    LIST_FOR_EACH(link, &tasks->wants)
-        if (CONTAINER_OF(link, struct want, link)->worker == worker)
-            return true;
-    return false;
-}
-
-/* Under the cycle mutex: tells whether an unshared group can start nothing until a wait ends. */
-static bool is_tied_up(struct tasks *tasks, const paddock_group *group)
-{
-    unsigned waiting = 0;
-    SCHED_FOR_EACH_WORKER(worker, &tasks->sched)
-        waiting += load_relaxed(&worker->home) == group && is_waiting(tasks, worker);
-    unsigned cap = load_relaxed(&group->cap);
-    return waiting >= load_relaxed(&group->dedicated) || (cap && waiting >= cap);
-}
-
-static bool needs_a_thread_of(struct helper *helper, const paddock_group *group)
-{
-    bool needs = false;
-    for (struct list *link = helper->mailbox.watches.next;
-         !needs && link != &helper->mailbox.watches; link = link->next) {
-        const struct watch *watch = CONTAINER_OF(link, struct watch, own);
-        struct task *task = watch->task;
-        if (task_lock_if(task, watch->generation)) {
-            needs = task->group == group && task_can_start(task) && !task_is(task, TASK_AIMED);
-            task_unlock(task);
-        }
-    }
-    return needs;
-}
-
-/* Another wait is in the way if it holds a needed job, or the threads that a needed task needs. */
-static bool is_in_the_way(struct helper *helper, const struct want *want)
-{
-    for (uint32_t each = 0; each < want->holders.count; each++)
-        if (is_needed(helper, want->holders.all[each]))
-            return true;
-    const paddock_group *home = want->worker ? load_relaxed(&want->worker->home) : NULL;
-    return home && !help_may_serve(helper->frame, home) && is_tied_up(helper->tasks, home) &&
-           needs_a_thread_of(helper, home);
-}
-
-/* A job that waits helps itself, unless it needs work that only this thread may run. If its wait
- * is in the way, what it waits for is needed here too. */
+/* A needed job that waits helps itself, unless it needs work that only this thread may run. Then
+ * what it waits for is needed here too. */
 static bool adopt_wants(struct helper *helper)
 {
     struct tasks *tasks = helper->tasks;
-    if (!atomic_load(&tasks->stuck_wants) || !help_is_special(helper))
-        return false;
     const struct list *newest = helper->mailbox.watches.next;
     pthread_mutex_lock(&tasks->cycle_lock);
     LIST_FOR_EACH(link, &tasks->wants) {
         const struct want *want = CONTAINER_OF(link, struct want, link);
-        if (is_in_the_way(helper, want))
+        bool needed = false;
+        for (uint32_t each = 0; !needed && each < want->holders.count; each++)
+            needed = is_needed(helper, want->holders.all[each]);
+        if (needed)
             target_each(&tasks->sched, want->target, follow_each, helper);
     }
     pthread_mutex_unlock(&tasks->cycle_lock);
     return helper->mailbox.watches.next != newest;
+}
+
+/* The task is run but not followed: the less that is put on top of this job, the less can turn out
+ * to wait for it. */
+static bool break_standoff(struct helper *helper)
+{
+    paddock_task found = cycle_find_standoff(helper->tasks, helper->target);
+    if (!found.node || !task_lock_if(found.node, found.generation))
+        return found.node != NULL;
+    if (!task_can_start(found.node)) {
+        task_unlock(found.node);
+        return true;
+    }
+    enum attempt result = attempt(helper, found.node);
+    helper->crowded_out = result == DENIED;
+    return result == RAN;
 }
 
 bool help_step(struct helper *helper)
@@ -363,5 +335,7 @@ bool help_step(struct helper *helper)
     }
     return retry_denied(helper) ||
            (helper->target.kind == TARGET_SCOPE && feed_from_scope(helper)) ||
-           (helper->target.kind == TARGET_GATE && feed_from_gate(helper)) || adopt_wants(helper);
+           (helper->target.kind == TARGET_GATE && feed_from_gate(helper)) ||
+           (atomic_load(&helper->tasks->stuck_wants) && help_is_special(helper) &&
+            (adopt_wants(helper) || break_standoff(helper)));
 }

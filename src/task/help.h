@@ -23,6 +23,7 @@ struct helper {
     uint64_t scanned; /* one more than a gate's accepted work when its tasks were last found */
     struct denial *denials; /* tasks that are ready, but whose group is at its cap */
     bool started;
+    bool crowded_out;     /* so was the task that would end a standoff */
     bool stuck;           /* it needs work that it may not run */
     bool short_of_memory; /* it has missed something, and must start again */
     bool short_of_stack;

@@ -27,7 +27,7 @@ static struct gate *gate_of(struct target target)
 static unsigned pool_interests(const struct helper *helper)
 {
     unsigned interests = help_is_special(helper) ? GATE_NEED : 0;
-    if (helper->denials)
+    if (helper->denials || helper->crowded_out)
         interests |= GATE_PLACE | (helper->frame ? 0 : GATE_WORK);
     return interests;
 }
@@ -51,7 +51,13 @@ static bool listen(struct waiter *waiter)
 }
 
 /* Lets those who alone may run some work know that a sleeper may need it. */
-static void tell_special_threads(struct waiter *waiter, bool newly_listed)
+static void tell_special_threads(struct tasks *tasks)
+{
+    if (atomic_load(&tasks->stuck_wants))
+        gate_signal(&tasks->sched.gate, GATE_NEED);
+}
+
+static void note_need(struct waiter *waiter, bool newly_listed)
 {
     struct tasks *tasks = waiter->helper.tasks;
     bool news = newly_listed || waiter->helper.stuck;
@@ -60,8 +66,8 @@ static void tell_special_threads(struct waiter *waiter, bool newly_listed)
         atomic_fetch_add(&tasks->stuck_wants, 1);
     }
     waiter->helper.stuck = false;
-    if (news && atomic_load(&tasks->stuck_wants))
-        gate_signal(&tasks->sched.gate, GATE_NEED);
+    if (news)
+        tell_special_threads(tasks);
 }
 
 /* Sleeps, or does one of the things that must come first. Returns 0 to go round again. */
@@ -79,7 +85,7 @@ static int rest(struct waiter *waiter)
             return code;
         waiter->listed = !code;
     }
-    tell_special_threads(waiter, lists && waiter->listed);
+    note_need(waiter, lists && waiter->listed);
     help_want_places(helper, true);
     (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker, waiter->deadline);
     return 0;
@@ -144,6 +150,9 @@ static NOT_INLINED int wait_actively(struct tasks *tasks, struct target target, 
         cycle_remove_want(tasks, &waiter.want);
     if (waiter.counted_stuck)
         atomic_fetch_sub(&tasks->stuck_wants, 1);
+    /* The thread may be back in an outer wait, which is listed already and may be in a standoff. */
+    if (waiter.listed && help_is_special(&waiter.helper))
+        tell_special_threads(tasks);
     help_end(&waiter.helper);
     return code;
 }

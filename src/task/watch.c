@@ -19,7 +19,8 @@ static bool is_worth_waking(const struct watch *watch, enum watch_news news)
 {
     if (news == WATCH_DONE)
         return watch->is_target;
-    if (news == WATCH_READY && !task_is(watch->task, TASK_AIMED))
+    if (news == WATCH_READY && !task_is(watch->task, TASK_AIMED) &&
+        load_relaxed(&watch->task->group->shared))
         return watch->mailbox->helps;
     return watch->mailbox->follows;
 }

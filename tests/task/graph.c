@@ -11,6 +11,9 @@ struct maker {
     struct graph *graph;
     struct random random;
     unsigned groups, failures, edges; /* how many are in use, and percentages */
+    /* Two threads may each need what only the other can run. One then runs it on top of its own
+     * job, so no node may need anything but its own children. */
+    bool has_standoffs;
 };
 
 static bool chance(struct maker *maker, unsigned percent)
@@ -21,7 +24,7 @@ static bool chance(struct maker *maker, unsigned percent)
 /* Picks a finished part of the tree whose handle `ancestor`, or one of its own, was given. */
 static struct node *pick_earlier(struct maker *maker, struct node *ancestor)
 {
-    while (ancestor->parent && chance(maker, 30))
+    while (!maker->has_standoffs && ancestor->parent && chance(maker, 30))
         ancestor = ancestor->parent;
     if (ancestor->child_count == 0)
         return NULL;
@@ -49,7 +52,9 @@ static void pick_options(struct maker *maker, struct node *node)
     node->has_handle = chance(maker, 70);
     node->detached = chance(maker, 10);
     node->calls_back = chance(maker, 20);
-    node->on_port = graph->aims_at_the_port && chance(maker, 10);
+    /* The owner could not lend that group's one place to its threads. */
+    node->on_port =
+        graph->aims_at_the_port && chance(maker, 10) && node->group != GRAPH_UNSHARED_CAP_1;
     node->yields = chance(maker, 10);
     if (chance(maker, maker->failures))
         node->cancel = GRAPH_EXPIRED;
@@ -66,20 +71,16 @@ static void add_children(struct maker *maker, struct node *parent, unsigned coun
         struct node *node = &graph->nodes[graph->count++];
         node->parent = parent;
         pick_options(maker, node);
-        /* A thread that is tied up in one wait runs nothing else. If the port's owner and the
-         * unshared group's thread could both be, each might hold up what the other needs. */
-        if (!node->on_port) {
-            if (depth < DEEPEST && chance(maker, 45))
-                add_children(maker, node, 1 + random_below(&maker->random, 4), depth + 1);
-            node->await_count = pick_edges(maker, node, node->awaits);
-            node->loops = chance(maker, 10);
-            node->loop_group = random_below(&maker->random, maker->groups);
-        }
+        if (depth < DEEPEST && chance(maker, 45))
+            add_children(maker, node, 1 + random_below(&maker->random, 4), depth + 1);
+        node->await_count = pick_edges(maker, node, node->awaits);
+        node->loops = chance(maker, 10);
+        node->loop_group = random_below(&maker->random, maker->groups);
         parent->children[parent->child_count++] = node;
     }
 }
 
-void graph_generate(struct graph *graph, unsigned seed, unsigned workers)
+void graph_generate(struct graph *graph, unsigned seed)
 {
     memset(graph, 0, sizeof *graph);
     struct maker maker = {.graph = graph, .random = random_seeded(seed)};
@@ -87,8 +88,8 @@ void graph_generate(struct graph *graph, unsigned seed, unsigned workers)
     maker.failures = 3 * random_below(&maker.random, 4);
     maker.edges = 20 + random_below(&maker.random, 60);
     graph->races = chance(&maker, 50);
-    /* With no workers, the port's owner runs every kind of task. */
-    graph->aims_at_the_port = chance(&maker, 30) && (workers > 0 || maker.groups < GRAPH_GROUPS);
+    graph->aims_at_the_port = chance(&maker, 30);
+    maker.has_standoffs = maker.groups + graph->aims_at_the_port > GRAPH_UNSHARED + 1;
     graph->count = 1;
     add_children(&maker, graph->nodes, 1 + random_below(&maker.random, GRAPH_CHILDREN), 0);
 }

@@ -13,7 +13,14 @@
 
 enum { GRAPH_NODES = 96, GRAPH_EDGES = 3, GRAPH_CHILDREN = 24 };
 
-enum graph_group { GRAPH_FREE, GRAPH_CAP_1, GRAPH_CAP_2, GRAPH_UNSHARED, GRAPH_GROUPS };
+enum graph_group {
+    GRAPH_FREE,
+    GRAPH_CAP_1,
+    GRAPH_CAP_2,
+    GRAPH_UNSHARED,
+    GRAPH_UNSHARED_CAP_1,
+    GRAPH_GROUPS
+};
 
 enum graph_scope {
     GRAPH_NO_SCOPE,
@@ -56,7 +63,7 @@ struct graph {
     bool races; /* it has cancels that may come before or after a task starts or ends */
 };
 
-void graph_generate(struct graph *graph, unsigned seed, unsigned workers);
+void graph_generate(struct graph *graph, unsigned seed);
 
 /* Compares what happened with the model. Without races, that allows only one outcome a node. */
 void graph_check(struct graph *graph);

@@ -15,7 +15,8 @@ static struct graph graph;
 static unsigned seed;
 static paddock_group *groups[GRAPH_GROUPS];
 static paddock_scope *doomed_scope;
-static struct room rooms[GRAPH_GROUPS] = {[GRAPH_CAP_1] = {.most = 1}, [GRAPH_CAP_2] = {.most = 2}};
+static struct room rooms[GRAPH_GROUPS] = {
+    [GRAPH_CAP_1] = {.most = 1}, [GRAPH_CAP_2] = {.most = 2}, [GRAPH_UNSHARED_CAP_1] = {.most = 1}};
 
 /* The fields of a node are plain, so the race detector checks each ordering that is expected. */
 static void expect_ended(const struct node *node)
@@ -195,7 +196,7 @@ static unsigned collect_results(void)
 
 static unsigned run_graph(void)
 {
-    graph_generate(&graph, seed, bed.workers);
+    graph_generate(&graph, seed);
     rooms[GRAPH_UNSHARED].most = 1U + graph.aims_at_the_port; /* its thread, and the port's owner */
     assert_ok(paddock_scope_new(&doomed_scope, bed.pool, NULL));
     submit_children(graph.nodes);
@@ -240,6 +241,9 @@ TEST_ON(ANY_POOL, random_graphs_end_as_the_sequential_model_says)
     groups[GRAPH_CAP_1] = bed.serial;
     groups[GRAPH_CAP_2] = group_made(bed.pool, (paddock_group_settings){"pair", .concurrency = 2});
     groups[GRAPH_UNSHARED] = bed_private_group();
+    groups[GRAPH_UNSHARED_CAP_1] =
+        group_made(bed.pool, (paddock_group_settings){"aside", .concurrency = 1, .dedicated = 2,
+                                                      .shared = PADDOCK_NO});
     unsigned count = measure_setting("PADDOCK_TEST_GRAPHS", measure_instrumented() ? 150 : 400);
     struct sigaction before;
     struct sigaction once = {.sa_handler = report_a_hang, .sa_flags = (int)SA_RESETHAND};
