@@ -80,8 +80,9 @@ def main() -> int:
 
     def tell(name: str, passed: bool, report: str) -> None:
         results.append(passed)
-        print("ok" if passed else "not ok", "-", name, flush=True)
-        if report:
+        found = f" ({report})" if passed and report and not options.trace else ""
+        print("ok" if passed else "not ok", "-", name + found, flush=True)
+        if report and not found:
             print("  " + with_source_lines(program, report).strip(), flush=True)
 
     for scenario in explore(program)[1].split():
