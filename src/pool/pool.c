@@ -168,12 +168,12 @@ int paddock_pool_pump(paddock_pool *pool, unsigned most)
         return code;
     struct detour detour;
     detour.taken = false;
-    int ran = 0;
-    while ((unsigned)ran < smaller(most, INT_MAX) &&
-           visit_pump(pool_sched(pool), NULL, CAP_NEW_WORK, &detour))
-        ran++;
+    most = (unsigned)smaller(most, INT_MAX);
+    struct pump pump = {.claim = CAP_NEW_WORK, .detour = &detour, .most = most, .deadline = NEVER};
+    for (unsigned ran = 1; ran && pump.most; pump.most -= ran)
+        ran = visit_pump(pool_sched(pool), &pump);
     placement_return(&detour, pool_sched(pool));
-    return ran;
+    return (int)(most - pump.most);
 }
 
 /* Closing may let another thread's join return and free the pool, hence the reference. */

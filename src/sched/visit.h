@@ -21,8 +21,16 @@ uint64_t visit_end(struct visit *visit);
 /* Runs the group's next entry, if it has one and a place can be had. */
 bool visit_next(paddock_group *group, enum cap_claim claim, struct detour *detour);
 
-/* Runs one job of a shared group within `gate`, picked fairly. False if there is none to run. */
-bool visit_pump(struct sched *sched, const struct gate *gate, enum cap_claim claim,
-                struct detour *detour);
+struct pump {
+    const struct gate *within; /* only groups within this gate; NULL for all */
+    enum cap_claim claim;
+    struct detour *detour;
+    unsigned most;     /* jobs; at least one */
+    uint64_t deadline; /* after which only the first may start */
+};
+
+/* Runs a job of a shared group, picked fairly, and more while that group is the only one with work.
+ * Returns how many ran. */
+unsigned visit_pump(struct sched *sched, const struct pump *pump);
 
 #endif

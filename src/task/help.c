@@ -246,8 +246,8 @@ static bool feed_from_gate(struct helper *helper)
 {
     struct sched *sched = &helper->tasks->sched;
     const struct gate *gate = helper->target.object;
-    if (helper->mailbox.helps && has_stack(helper) &&
-        visit_pump(sched, gate, claim_of(helper), &helper->detour))
+    struct pump pump = {gate, claim_of(helper), &helper->detour, SHARE_MOST_JOBS, helper->deadline};
+    if (helper->mailbox.helps && has_stack(helper) && visit_pump(sched, &pump))
         return true;
     if (gate == &sched->gate)
         return helper->owns_port && port_run_any(helper->tasks, &helper->detour);

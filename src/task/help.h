@@ -14,6 +14,7 @@ struct helper {
     struct tasks *tasks;
     struct target target;
     struct frame *frame; /* NULL outside this pool's jobs */
+    uint64_t deadline;
     bool owns_port;
     bool may_fail;
     struct mailbox mailbox;

@@ -12,7 +12,6 @@ enum { MOST_NAPS = 200 };
 
 struct waiter {
     struct helper helper;
-    uint64_t deadline;
     unsigned naps;
     bool checks_cycles, listed, counted_stuck;
     struct want want;
@@ -87,7 +86,7 @@ static int rest(struct waiter *waiter)
     }
     note_need(waiter, lists && waiter->listed);
     help_want_places(helper, true);
-    (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker, waiter->deadline);
+    (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker, helper->deadline);
     return 0;
 }
 
@@ -104,7 +103,7 @@ static int run_waiter(struct waiter *waiter)
     bool is_gate = helper->target.kind == TARGET_GATE;
     for (;;) {
         /* Counting a gate's work is slow, so that is left until there is nothing to run. */
-        bool late = clock_passed(waiter->deadline);
+        bool late = clock_passed(helper->deadline);
         if ((late || !is_gate) && target_is_done(sched, helper->target))
             return 0;
         if (late)
@@ -133,7 +132,7 @@ static NOT_INLINED int wait_actively(struct tasks *tasks, struct target target, 
     struct waiter waiter;
     help_begin(&waiter.helper, tasks, target, manner == WAIT_HELPING);
     waiter.helper.may_fail = manner != WAIT_SURELY;
-    waiter.deadline = deadline;
+    waiter.helper.deadline = deadline;
     waiter.naps = 0;
     /* A piece's own waits count the stack that it came from as theirs. */
     waiter.checks_cycles = manner != WAIT_SURELY && frame_is_within(&tasks->sched.gate);
