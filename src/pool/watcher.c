@@ -14,6 +14,10 @@
 /* The kernel announces no change of a cpuset or a quota, so the watcher has to look. */
 #define LOOK_INTERVAL SECOND
 
+/* So many have a choice of whom to steal from. The caches that guide it are read at the first look,
+ * since that would take most of a large pool's start. */
+enum { MANY_WORKERS = 4 };
+
 /* A change that a job has asked for. */
 struct errand {
     struct errand *next;
@@ -88,8 +92,11 @@ static void look(paddock_pool *pool)
     struct sched *sched = pool_sched(pool);
     struct change change = {.look = true};
     pthread_mutex_lock(&pool->change_lock);
+    if (load_relaxed(&sched->shared_workers) >= MANY_WORKERS &&
+        load_relaxed(&sched->cpu_count) >= MANY_WORKERS)
+        change.needs = PADDOCK_NEED_CACHES & ~pool->needs;
     if (machine_changed(sched->machine, &pool->topology) || pool->behind ||
-        binding_was_lost(pool)) {
+        binding_was_lost(pool) || change.needs) {
         (void)change_apply(pool, &change, NULL);
     } else {
         /* Linux 6.1 drops every pin when a cpuset changes, even if it then changes back. */

@@ -17,12 +17,32 @@ enum {
     CPU_BUSY = WRONG_KIND << 1
 };
 
+static void find_clusters(struct layout *layout, const paddock_topology *topology)
+{
+    unsigned all = paddock_cpuset_count(&topology->cpus);
+    uint8_t levels[PADDOCK_MAX_CPUS] = {0};
+    for (size_t each = 0; each < topology->cache_count; each++) {
+        const paddock_cache *cache = &topology->caches[each];
+        unsigned count = paddock_cpuset_count(&cache->cpus);
+        if (count == 1 || count == all)
+            continue;
+        layout->clustered = true;
+        int lowest = cpuset_next(&cache->cpus, 0);
+        CPUSET_FOR_EACH(cpu, &cache->cpus) {
+            if (cache->level > levels[cpu]) {
+                levels[cpu] = (uint8_t)cache->level;
+                layout->cluster[cpu] = (uint16_t)lowest;
+            }
+        }
+    }
+}
+
 struct layout *locality_layout(const paddock_topology *topology)
 {
     int size = 0;
     CPUSET_FOR_EACH(cpu, &topology->cpus)
         size = cpu + 1;
-    struct layout *layout = malloc(sizeof *layout + (size_t)size * sizeof layout->core[0]);
+    struct layout *layout = malloc(sizeof *layout + 2 * (size_t)size * sizeof layout->core[0]);
     if (!layout)
         return NULL;
     layout->performance = topology->performance;
@@ -30,8 +50,11 @@ struct layout *locality_layout(const paddock_topology *topology)
     layout->hybrid =
         !cpuset_is_empty(&layout->performance) && !cpuset_is_empty(&layout->efficiency);
     layout->size = size;
+    layout->cluster = layout->core + size;
+    layout->clustered = false;
     for (int cpu = 0; cpu < size; cpu++)
-        layout->core[cpu] = (uint16_t)cpu;
+        layout->core[cpu] = layout->cluster[cpu] = (uint16_t)cpu;
+    find_clusters(layout, topology);
     for (size_t core = 0; core < topology->core_count; core++) {
         int lowest = cpuset_next(&topology->cores[core], 0);
         CPUSET_FOR_EACH(cpu, &topology->cores[core])

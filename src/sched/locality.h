@@ -8,7 +8,11 @@
 struct layout {
     paddock_cpuset performance, efficiency;
     bool hybrid;
-    int size;        /* one more than the highest eligible CPU */
+    int size; /* one more than the highest eligible CPU */
+    /* The lowest CPU of each CPU's cluster: the outermost cache that it shares with some of the
+     * others but not with all. Its own number if there is none. */
+    uint16_t *cluster;
+    bool clustered;
     uint16_t core[]; /* the lowest CPU of each CPU's core; its own number if that is unknown */
 };
 

@@ -36,6 +36,9 @@ void placement_begin(struct sched *sched, struct layout *layout, const paddock_c
     sched->generation++;
     machine_unbound_mask(sched->machine, &sched->unbound);
     store_relaxed(&sched->hybrid, layout->hybrid);
+    for (int cpu = 0; cpu < layout->size; cpu++)
+        store_relaxed(&sched->clusters[cpu], layout->cluster[cpu]);
+    store_relaxed(&sched->clustered, layout->clustered);
     store_relaxed(&sched->cpu_count, (unsigned)larger(paddock_cpuset_count(eligible), 1));
 }
 
@@ -349,6 +352,15 @@ void placement_start_turn(struct worker *worker, const paddock_group *group, boo
         binding->review = true;
         binding->reviewed_at = worker->now;
     }
+}
+
+void placement_note_cluster(const struct worker *worker, struct seat *seat)
+{
+    int cpu = where(worker->sched, &worker->binding);
+    unsigned cluster =
+        cpu >= 0 && cpu < PADDOCK_MAX_CPUS ? load_relaxed(&worker->sched->clusters[cpu]) : 0;
+    if (cluster != load_relaxed(&seat->cluster))
+        store_relaxed(&seat->cluster, cluster);
 }
 
 /* A thread whose own mask cannot be read could not be given it back, so it stays where it is. */

@@ -56,6 +56,9 @@ static inline bool placement_enter(struct frame *frame, enum paddock_cost cost)
  * worker has come to its core, or after a while. */
 void placement_start_turn(struct worker *worker, const paddock_group *group, bool was_idle);
 
+/* At the start of a turn: tells thieves which caches hold the data of the seat's lane. */
+void placement_note_cluster(const struct worker *worker, struct seat *seat);
+
 /* A thread's own placement, kept while it runs other groups' work. Only `taken` needs to be set. */
 struct detour {
     bool taken;

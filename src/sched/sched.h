@@ -56,8 +56,9 @@ struct seat {
     bool open;     /* its lane is counted in the group's `open_lanes` */
     bool drained;  /* it emptied the group's queue in this turn */
 
-    /* Fixed. */
+    /* Fixed, or written when the worker has moved. */
     OWN_LINE struct seat *older;
+    atomic_uint cluster; /* of the CPU where its last turn began */
     bool common; /* the seat of all threads that have none; its counters take atomic updates */
 };
 
@@ -244,7 +245,7 @@ struct sched {
     _Atomic(enum paddock_share) share;
     _Atomic uint64_t spin_limit;
     atomic_bool placed; /* some group or task has needed a mask */
-    atomic_bool hybrid;
+    atomic_bool hybrid, clustered;
     bool sees_fork;       /* the kernel has agreed to wipe `alive` */
     struct parker *timer; /* of the thread that ends a pause */
 
@@ -258,6 +259,8 @@ struct sched {
     paddock_cpuset eligible, unbound;
     uint64_t generation;
     atomic_uint detours; /* outside threads that have yet to get their own mask back */
+
+    OWN_LINE _Atomic uint16_t clusters[PADDOCK_MAX_CPUS]; /* the layout's, for reading unlocked */
 
     pthread_mutex_t pump_lock;
     struct picker pump;

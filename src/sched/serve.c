@@ -96,6 +96,8 @@ static void start_turn(struct worker *worker, paddock_group *group, struct seat 
     if (UNLIKELY(load_relaxed(&worker->sched->placed) || load_relaxed(&worker->sched->hybrid)))
         placement_start_turn(worker, group, was_idle);
     if (!seat->common) {
+        if (load_relaxed(&worker->sched->clustered))
+            placement_note_cluster(worker, seat);
         store_relaxed(&seat->since, worker->now);
         add_alone(&seat->busy, 1 - 2 * worker->now);
     }

@@ -35,9 +35,9 @@ static size_t draw(paddock_group *group, struct seat *seat, struct queue *from, 
     return count;
 }
 
-/* Takes from another lane, starting with the next seat so that thieves spread out. Returns the
- * seat that it took from. */
-static struct seat *steal(paddock_group *group, struct seat *seat, unsigned most,
+/* Takes from another lane, starting with the next seat so that thieves spread out. Returns
+ * the seat that it took from. */
+static struct seat *steal(paddock_group *group, struct seat *seat, bool only_near, unsigned most,
                           struct entry *entry)
 {
     if (!atomic_load(&group->open_lanes))
@@ -46,11 +46,22 @@ static struct seat *steal(paddock_group *group, struct seat *seat, unsigned most
         victim = victim->older ? victim->older : atomic_load(&group->seats);
         if (victim == seat)
             return NULL;
+        if (only_near && load_relaxed(&victim->cluster) != load_relaxed(&seat->cluster))
+            continue;
         uint64_t length = queue_length(&victim->lane);
         if (length &&
             draw(group, seat, &victim->lane, (unsigned)smaller(most, (length + 1) / 2), entry))
             return victim;
     }
+}
+
+/* Work from a worker that shares a cache brings its data along. */
+static struct seat *steal_nearest(paddock_group *group, struct seat *seat, unsigned most,
+                                  struct entry *entry)
+{
+    struct seat *victim =
+        load_relaxed(&group->sched->clustered) ? steal(group, seat, true, most, entry) : NULL;
+    return victim ? victim : steal(group, seat, false, most, entry);
 }
 
 /* Lanes are older than the queue, and their worker may be stuck in a job. Looking at them costs
@@ -59,10 +70,10 @@ static bool steal_first(paddock_group *group, struct seat *seat, unsigned most, 
                         struct entry *entry)
 {
     if (seat->common || sched_group_is_serial(group))
-        return steal(group, seat, 1, entry) != NULL;
+        return steal(group, seat, false, 1, entry) != NULL;
     if (now - seat->looked_at < LOOK_INTERVAL * load_relaxed(&group->seat_count))
         return false;
-    const struct seat *victim = steal(group, seat, most, entry);
+    const struct seat *victim = steal(group, seat, false, most, entry);
     if (!victim || load_relaxed(&victim->since) + STALLED > now)
         seat->looked_at = now;
     return victim != NULL;
@@ -95,7 +106,7 @@ static NOT_INLINED bool take_shared(paddock_group *group, struct seat *seat, uns
     struct queue *queue = &group->queues[PADDOCK_NORMAL];
     size_t count = queue_is_empty(queue) ? 0 : draw(group, seat, queue, most, entry);
     if (!count) {
-        struct seat *victim = steal(group, seat, most, entry);
+        struct seat *victim = steal_nearest(group, seat, most, entry);
         if (!victim)
             return false;
         queue = &victim->lane;
