@@ -13,7 +13,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { SILENT = CGROUP_LOG_ERROR - 1, LINE_SIZE = 512 };
+/* A log level that lets nothing through. 0 will not do, since libcgroup 3 prints the rest of any
+ * line at that level, and -1 leaves the choice to the environment. */
+enum { SILENT = -2 };
+enum { LINE_SIZE = 512 };
 
 static int from_errno(int code)
 {

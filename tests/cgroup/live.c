@@ -7,6 +7,7 @@
 #include "cgroup/limits.h"
 #include "cgroup/temporary.h"
 #include "plan/machine.h"
+#include "support/process.h"
 #include "support/root.h"
 #include "support/test.h"
 
@@ -194,6 +195,26 @@ TEST(joining_a_missing_cgroup_or_a_path_with_dots_says_so_and_moves_nothing)
     assert_contains(error.message, "cannot join cgroup /paddock-has-no/such-cgroup: ");
     assert_int_equal(cgroup_join_thread("/paddock-has-no/../such-cgroup", &error), -EINVAL);
     assert_string_equal(own_membership().text, before.text);
+}
+
+static void log_at_every_level(void *output)
+{
+    assert_int_equal(dup2(fileno(output), STDOUT_FILENO), STDOUT_FILENO);
+    assert_int_equal(cgroup_join_thread("/paddock-has-no/such-cgroup", NULL), -ENOENT);
+    for (int level = 0; level <= CGROUP_LOG_DEBUG; level++)
+        cgroup_log(level, "level %d\n", level);
+    assert_ok(fflush(stdout));
+}
+
+TEST(libcgroup_prints_nothing_at_any_level_once_it_is_started)
+{
+    char line[64] = "";
+    FILE *output = tmpfile();
+    assert_non_null(output);
+    in_child(log_at_every_level, output);
+    assert_true(file_reread(fileno(output), line, sizeof line) >= 0);
+    assert_ok(fclose(output));
+    assert_string_equal(line, "");
 }
 
 /* libcgroup reports each controller that it finds, and finds them only when it is initialised. */
