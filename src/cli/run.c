@@ -12,14 +12,14 @@ enum { TRACE_EVENTS = 500000 };
 static void read_policies(struct run *run)
 {
     (void)paddock_pool_summary(run->pool, &run->summary);
-    for (struct run_group *group = run->groups; group < run->groups + run->group_count; group++) {
-        group->handle = paddock_pool_group(run->pool, group->name);
+    for (struct run_group *group = run->groups; group < run->groups + run->group_count; group++)
         (void)paddock_group_policy(group->handle, &group->policy);
-    }
 }
 
 static void drive(struct run *run)
 {
+    for (size_t i = 0; i < run->group_count; i++)
+        run->groups[i].handle = paddock_pool_group(run->pool, run->groups[i].name);
     read_policies(run);
     run_print_start(run);
     run_drive(run);
