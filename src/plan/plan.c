@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "config/settings.h"
 #include "config/text.h"
+#include "sysfs/snapshot.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -36,15 +37,6 @@ unsigned plan_group_needs(const paddock_settings *settings, const paddock_group_
            (group->cost != PADDOCK_COST_ANY ? PADDOCK_NEED_CLASSES : 0U);
 }
 
-/* Those of `cpus` whose core is unknown. */
-static paddock_cpuset without_core(const paddock_topology *topology, const paddock_cpuset *cpus)
-{
-    paddock_cpuset left = *cpus;
-    for (size_t i = 0; i < topology->core_count; i++)
-        cpuset_minus(&left, &left, &topology->cores[i]);
-    return left;
-}
-
 unsigned plan_workers(const paddock_settings *settings, const paddock_topology *topology)
 {
     if (settings->workers > 0)
@@ -54,7 +46,7 @@ unsigned plan_workers(const paddock_settings *settings, const paddock_topology *
 
     unsigned count = paddock_cpuset_count(&topology->cpus);
     if (settings->workers == PADDOCK_WORKERS_AUTO) {
-        paddock_cpuset unknown = without_core(topology, &topology->cpus);
+        paddock_cpuset unknown = snapshot_coreless(topology);
         if (cpuset_is_empty(&unknown))
             count = (unsigned)topology->core_count;
     }
@@ -240,7 +232,8 @@ static enum paddock_locality choose_locality(const struct plan_input *input,
         locality = plan->policy.concurrency == 1 ? PADDOCK_LOCALITY_REUSE : PADDOCK_LOCALITY_SPREAD;
 
     const char *name = locality == PADDOCK_LOCALITY_REUSE ? "reuse" : "spread";
-    paddock_cpuset unknown = without_core(input->topology, &plan->policy.cpus);
+    paddock_cpuset unknown = snapshot_coreless(input->topology);
+    cpuset_and(&unknown, &unknown, &plan->policy.cpus);
     if (!input->binding || cpuset_is_empty(&plan->policy.cpus))
         fall_short(&plan->policy,
                    "locality: %s needs threads to be bound, which cannot be done here", name);
@@ -279,6 +272,10 @@ int plan_group(const struct plan_input *input, const paddock_group_settings *gro
     plan_share(input, group, policy);
     narrow_cpus(input, group, plan);
     policy->locality = choose_locality(input, group, plan);
+    if (plan->node >= 0 && input->memory_forbidden) {
+        plan->node = -1;
+        fall_short(policy, "memory: the kernel does not let this process set a memory policy");
+    }
 
     if (group->strength != PADDOCK_REQUIRED)
         return 0;

@@ -8,8 +8,9 @@
 struct plan_input {
     const paddock_settings *settings; /* valid; only its [pool] part is read */
     const paddock_topology *topology;
-    bool binding;     /* masks can be set */
-    unsigned workers; /* from plan_workers() */
+    bool binding;          /* masks can be set */
+    unsigned workers;      /* from plan_workers() */
+    bool memory_forbidden; /* no memory policy can be set */
 };
 
 struct plan_group {

@@ -31,8 +31,8 @@ void change_pacing(paddock_pool *pool)
         const struct member *member = pool_member(pool, index);
         any_unpaced |= atomic_load(&member->live) && !load_relaxed(&member->group.paced);
     }
-    bool on =
-        plan_pacing(&(struct plan_input){&pool->settings, &pool->topology, false, 0}, any_unpaced);
+    const struct plan_input input = {.settings = &pool->settings, .topology = &pool->topology};
+    bool on = plan_pacing(&input, any_unpaced);
     pacing_configure(pool_sched(pool), pool->topology.quota, on ? pool->topology.period : 0);
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "config/settings.h"
-#include "config/text.h"
 #include "pool/members.h"
 #include "pool/probe.h"
 
@@ -146,22 +145,20 @@ static int plan_one(struct draft *draft, paddock_pool *pool, struct draft_group 
     paddock_group_settings defaults;
     const paddock_group_settings *settings = draft_settings(group, &defaults);
     struct plan_group *plan = &group->plan;
-    struct plan_input input = {&draft->settings, &draft->topology, pool->can_bind, draft->workers};
+    struct plan_input input = {.settings = &draft->settings,
+                               .topology = &draft->topology,
+                               .binding = pool->can_bind,
+                               .workers = draft->workers};
     int code = plan_group(&input, settings, plan, error);
     if (!code && input.binding && asks_for_mask(plan, settings, draft) && !probe_masks(pool)) {
         input.binding = false;
         code = plan_group(&input, settings, plan, error);
     }
-    if (code || plan->node < 0 || probe_nodes(pool, (unsigned)plan->node))
-        return code;
-    plan->node = -1;
-    text_append(plan->policy.fallback, sizeof plan->policy.fallback,
-                "%smemory: the kernel does not let this process set a memory policy",
-                *plan->policy.fallback ? "; " : "");
-    if (settings->strength != PADDOCK_REQUIRED)
-        return 0;
-    plan->policy.cpus = (paddock_cpuset){0};
-    return error_set(error, -ENODEV, "[group %s] %s", settings->name, plan->policy.fallback);
+    if (!code && plan->node >= 0 && !probe_nodes(pool, (unsigned)plan->node)) {
+        input.memory_forbidden = true;
+        code = plan_group(&input, settings, plan, error);
+    }
+    return code;
 }
 
 /* A required group that loses its CPUs waits for them. Only new settings can be refused for that,

@@ -16,7 +16,7 @@ struct world {
     paddock_cpuset cores[MOST_CORES];
     paddock_node nodes[MOST_PACKAGES];
     paddock_cache caches[2 * MOST_CORES + MOST_PACKAGES];
-    bool binding;
+    bool binding, memory_forbidden;
     struct plan_group plan;
     paddock_error error;
 };
@@ -93,7 +93,8 @@ static unsigned workers(const char *pool_keys)
 static int try_plan(const char *pool_keys, const char *group_keys)
 {
     paddock_settings *settings = settings_of(pool_keys, group_keys);
-    const struct plan_input input = {settings, &world.topology, world.binding, workers(pool_keys)};
+    const struct plan_input input = {settings, &world.topology, world.binding, workers(pool_keys),
+                                     world.memory_forbidden};
     int status = plan_group(&input, settings->groups, &world.plan, &world.error);
     paddock_settings_free(settings);
     return status;
@@ -352,6 +353,15 @@ TEST(memory_policy_is_set_only_for_a_node_that_is_there)
     assert_place("node = 2\nmemory = node", "4-7,12-15", NULL);
     assert_int_equal(world.plan.node, 2);
     assert_place("node = 1\nmemory = node", "0-15", "node: 1 has no");
+    assert_int_equal(world.plan.node, -1);
+}
+
+TEST(where_memory_policies_are_forbidden_only_a_group_that_asks_for_one_falls_short)
+{
+    on_two_sockets();
+    world.memory_forbidden = true;
+    assert_place("node = 2", "4-7,12-15", NULL);
+    assert_place("node = 2\nmemory = node", "4-7,12-15", "memory: ");
     assert_int_equal(world.plan.node, -1);
 }
 
