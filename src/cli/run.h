@@ -47,6 +47,11 @@ struct run {
     paddock_summary summary; /* at the start, and then at the end */
 };
 
+/* A group's part of what the shared workers did, from 0 to 1. */
+struct run_share {
+    double intended, actual;
+};
+
 /* run_options.c: fills in the first part of `run` from its request. */
 enum cli_status run_read_options(struct run *run);
 
@@ -56,6 +61,9 @@ void run_drive(struct run *run);
 
 /* run_cgroup.c: calls `body` inside a temporary cgroup with the run's limits. */
 enum cli_status run_in_cgroup(struct run *run, enum cli_status (*body)(struct run *run));
+
+/* run_shares.c: each group's share, of time or of jobs as the file says. The caller frees them. */
+struct run_share *run_work_out_shares(const struct run *run);
 
 /* run_report.c: what comes before the load, during it, and once the pool has been freed. */
 void run_print_start(const struct run *run);

@@ -13,11 +13,6 @@
 
 enum { BAR_CELLS = 12, MOST_LOADS_LISTED = 8 };
 
-/* A group's part of what the shared workers did, from 0 to 1. */
-struct share {
-    double intended, actual;
-};
-
 struct words {
     char text[64];
 };
@@ -112,74 +107,6 @@ void run_clear_progress(void)
         (void)fputs("\r\033[K", stderr);
 }
 
-static double mean_job_time(const struct tally *tally)
-{
-    return tally->jobs ? fmax(1, (double)tally->busy / (double)tally->jobs) : 1;
-}
-
-/* The time that the shared workers ran for, and what one of them gave while it had a backlog. */
-static double shared_time(const struct run *run, double *of_one_worker)
-{
-    double total = 0;
-    double places = 0;
-    for (const struct run_group *group = run->groups; group < run->groups + run->group_count;
-         group++) {
-        total += (double)group->tally.shared_busy;
-        places += group->backlogged && group->policy.shared ? group->policy.concurrency : 0;
-    }
-    *of_one_worker = total / fmax(1, fmin(places, run->summary.workers));
-    return total;
-}
-
-/* A group can use no more of the shared workers' time than its load asks for and its cap allows,
- * less what its dedicated workers have seen to. */
-static double usable_time(const struct run_group *group, unsigned workers, double of_one_worker)
-{
-    const struct tally *tally = &group->tally;
-    if (!group->policy.shared)
-        return 0;
-    double places = (double)group->policy.concurrency - group->policy.dedicated;
-    if (group->backlogged && places >= workers)
-        return INFINITY;
-    /* Under a tight cap, shared and dedicated workers race for the places. */
-    if (group->backlogged)
-        return fmax(places * of_one_worker, (double)tally->shared_busy);
-    double accepted = (double)(group->offered - group->rejected);
-    return (accepted - (double)(tally->jobs - tally->shared_jobs)) * mean_job_time(tally);
-}
-
-/* Returns each group's share, of time or of jobs as the file says. The caller frees them. */
-static struct share *work_out_shares(const struct run *run)
-{
-    bool by_time = run->settings->share == PADDOCK_SHARE_TIME;
-    double of_one_worker = 0;
-    double total = shared_time(run, &of_one_worker);
-    struct tally_claim *claims = cli_allocate(run->group_count, sizeof *claims);
-    for (size_t i = 0; i < run->group_count; i++) {
-        const struct run_group *group = &run->groups[i];
-        claims[i].weight = (double)group->policy.weight * (group->policy.priority + 1) *
-                           (by_time ? 1 : mean_job_time(&group->tally));
-        claims[i].most = usable_time(group, run->summary.workers, of_one_worker);
-    }
-    tally_divide(claims, run->group_count, total);
-
-    struct share *shares = cli_allocate(run->group_count, sizeof *shares);
-    struct share sum = {0};
-    for (size_t i = 0; i < run->group_count; i++) {
-        const struct tally *tally = &run->groups[i].tally;
-        shares[i].intended = claims[i].gets / (by_time ? 1 : mean_job_time(tally));
-        shares[i].actual = (double)(by_time ? tally->shared_busy : tally->shared_jobs);
-        sum.intended += shares[i].intended;
-        sum.actual += shares[i].actual;
-    }
-    for (size_t i = 0; i < run->group_count; i++) {
-        shares[i].intended /= sum.intended > 0 ? sum.intended : 1;
-        shares[i].actual /= sum.actual > 0 ? sum.actual : 1;
-    }
-    free(claims);
-    return shares;
-}
-
 static double jobs_a_second(const struct run *run, const struct run_group *group)
 {
     return (double)group->tally.jobs / seconds(run->end - run->start);
@@ -196,7 +123,8 @@ static json_t *json_delay(const struct tally *tally, double fraction)
     return delay < 0 ? json_null() : json_rounded(delay / 1000, 10);
 }
 
-static json_t *json_group(const struct run *run, const struct run_group *group, struct share share)
+static json_t *json_group(const struct run *run, const struct run_group *group,
+                          struct run_share share)
 {
     paddock_cpuset cpus = tally_cpus(&group->tally);
     const char *fallback = group->policy.fallback;
@@ -215,7 +143,7 @@ static json_t *json_group(const struct run *run, const struct run_group *group, 
     /* clang-format on */
 }
 
-static enum cli_status print_json(const struct run *run, const struct share *shares)
+static enum cli_status print_json(const struct run *run, const struct run_share *shares)
 {
     const paddock_summary *pool = &run->summary;
     json_t *groups = json_object();
@@ -239,7 +167,7 @@ static enum cli_status print_json(const struct run *run, const struct share *sha
 }
 
 static void add_row(struct table *table, const struct run *run, const struct run_group *group,
-                    struct share share)
+                    struct run_share share)
 {
     paddock_cpuset cpus = tally_cpus(&group->tally);
     double rate = jobs_a_second(run, group);
@@ -276,7 +204,7 @@ static void print_remarks(const struct run_group *group)
         printf("%s fell back. %s\n", group->name, group->policy.fallback);
 }
 
-static enum cli_status print_text(const struct run *run, const struct share *shares)
+static enum cli_status print_text(const struct run *run, const struct run_share *shares)
 {
     struct table table = table_new("GROUP|INTENDED|ACTUAL|SHARE|JOBS/S|DELAY P50|P99|RAN ON",
                                    "lrrlrrrl", run->group_count);
@@ -305,7 +233,7 @@ static enum cli_status print_text(const struct run *run, const struct share *sha
 
 enum cli_status run_print_result(const struct run *run)
 {
-    struct share *shares = work_out_shares(run);
+    struct run_share *shares = run_work_out_shares(run);
     enum cli_status status = run->request->json ? print_json(run, shares) : print_text(run, shares);
     free(shares);
     return status;
