@@ -1,13 +1,13 @@
 /* Reads the CPU time and the throttling of the cgroup that holds the quota. */
 #include "cgroup/meter.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "cgroup/parse.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { STAT_SIZE = 1024 };
@@ -140,11 +140,7 @@ uint64_t cgroup_meter_usage(struct cgroup_meter *meter, uint64_t *source)
     pthread_mutex_lock(&meter->lock);
     *source = read_usage(meter, &used) ? meter->aims : 0;
     pthread_mutex_unlock(&meter->lock);
-    if (*source != 0)
-        return used;
-    struct timespec own = {0};
-    (void)clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-    return (uint64_t)own.tv_sec * 1000000000 + (uint64_t)own.tv_nsec;
+    return *source != 0 ? used : clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 struct cgroup_throttling cgroup_meter_throttling(struct cgroup_meter *meter)

@@ -49,8 +49,7 @@ void *cli_allocate(size_t count, size_t size)
 
 char *cli_cpu_list(const paddock_cpuset *set)
 {
-    char probe[1];
-    size_t size = paddock_cpuset_format(set, probe, sizeof probe) + 1;
+    size_t size = paddock_cpuset_format(set, NULL, 0) + 1;
     char *list = cli_allocate(size, 1);
     (void)paddock_cpuset_format(set, list, size);
     return list;

@@ -2,6 +2,7 @@
 #include "config/rules.h"
 
 #include "base/error.h"
+#include "base/hint.h"
 #include "config/keys.h"
 #include "config/settings.h"
 #include "config/text.h"
@@ -63,12 +64,11 @@ size_t rules_note_name(struct rules_names *names, const paddock_group_settings *
     return index;
 }
 
-static int check_values(const struct key *keys, const void *section, const uint64_t *reserved,
-                        size_t reserved_count, paddock_error *error)
+static int check_values(const struct key *keys, const void *section, bool reserved_are_zero,
+                        paddock_error *error)
 {
-    for (size_t i = 0; i < reserved_count; i++)
-        if (reserved[i])
-            return error_set(error, -EINVAL, "reserved: expected zeros; zero the struct first");
+    if (!reserved_are_zero)
+        return error_set(error, -EINVAL, "reserved: expected zeros; zero the struct first");
     for (const struct key *key = keys; key->name; key++)
         if (key->type->check(key, section, error) < 0)
             return error_prefix(error, -EINVAL, "%s: ", key->name);
@@ -83,8 +83,7 @@ int settings_validate_group(const paddock_group_settings *group, paddock_error *
     memcpy(name, group->name, PADDOCK_NAME_SIZE); /* the caller's may have no end */
     if (rules_check_name(name, error) < 0)
         return -EINVAL;
-    if (check_values(keys_of_group, group, group->reserved,
-                     sizeof group->reserved / sizeof *group->reserved, error) < 0)
+    if (check_values(keys_of_group, group, ARE_ZERO(group->reserved), error) < 0)
         return error_prefix(error, -EINVAL, "[group %s] ", name);
     const char *key = NULL;
     return rules_check_keys(group, &key, error);
@@ -94,8 +93,7 @@ int paddock_settings_validate(const paddock_settings *settings, paddock_error *e
 {
     if (!settings)
         return error_set(error, -EINVAL, "the settings are NULL");
-    if (check_values(keys_of_pool, settings, settings->reserved,
-                     sizeof settings->reserved / sizeof *settings->reserved, error) < 0)
+    if (check_values(keys_of_pool, settings, ARE_ZERO(settings->reserved), error) < 0)
         return error_prefix(error, -EINVAL, "[pool] ");
     if (settings->group_count > PADDOCK_MAX_GROUPS)
         return error_set(error, -EINVAL, "expected up to %d groups, got %zu", PADDOCK_MAX_GROUPS,

@@ -1,6 +1,7 @@
 /* How each type of value is parsed, checked and written. */
 #include "base/cpuset.h"
 #include "base/error.h"
+#include "cgroup/parse.h"
 #include "config/keys.h"
 #include "config/text.h"
 
@@ -224,14 +225,6 @@ const struct key_type key_node = {node_parse, node_check, node_write};
 
 /* == cgroup == */
 
-static bool climbs(const char *path)
-{
-    for (const char *dots = strstr(path, ".."); dots; dots = strstr(dots + 1, ".."))
-        if ((dots == path || dots[-1] == '/') && (dots[2] == '/' || !dots[2]))
-            return true;
-    return false;
-}
-
 static int path_check(const struct key *key, const void *section, paddock_error *error)
 {
     (void)key;
@@ -242,7 +235,7 @@ static int path_check(const struct key *key, const void *section, paddock_error 
         return refuse("a path from the hierarchy's root, such as /service/batch", path, error);
     if (strlen(path) >= PATH_MAX)
         return refuse("a shorter path", path, error);
-    if (climbs(path))
+    if (cgroup_span_has((struct cgroup_span){path, strlen(path)}, '/', ".."))
         return refuse("a path without \"..\"", path, error);
     for (const char *c = path; *c; c++)
         if (text_is_control(*c) || *c == '"')
