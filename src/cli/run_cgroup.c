@@ -1,5 +1,4 @@
 /* Puts `paddock run` in a temporary cgroup, which is removed however the command ends. */
-#include "base/cpuset.h"
 #include "cgroup/temporary.h"
 #include "cli/run.h"
 

@@ -1,4 +1,4 @@
-/* The public calls on a group's handle. */
+/* Making, finding and removing groups, and the public calls on their handles. */
 #include "pool/groups.h"
 
 #include "base/error.h"

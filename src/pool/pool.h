@@ -46,7 +46,7 @@ struct paddock_pool {
     bool provided;
     pthread_t watcher;
 
-    /* Held through each change, and to use the machine's snapshots. Workers never take it. */
+    /* Held through each change, and to use the machine's snapshots. Scheduling never takes it. */
     pthread_mutex_t change_lock;
     paddock_settings settings; /* without the groups */
     paddock_topology topology;

@@ -1,4 +1,4 @@
-/* Finding out whether the kernel lets this process bind threads. */
+/* Finding out whether the kernel lets this process bind threads and place their memory. */
 #include "pool/probe.h"
 
 struct probe {

@@ -1,4 +1,4 @@
-/* Finding out whether the kernel lets this process bind threads.
+/* Finding out whether the kernel lets this process bind threads and place their memory.
  *
  * The only way is to try, and a seccomp filter may kill for that. So it is tried only once a group
  * has asked for it, on a thread that exists for nothing else. Both need the change lock. */

@@ -6,7 +6,6 @@
 #include "sched/tally.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* On success the names lock is held. */
 static int lock_group(paddock_group *group, const void *out)
