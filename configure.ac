@@ -14,7 +14,8 @@ LT_INIT
 AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
 AM_CONDITIONAL([STATIC], [test "$enable_static" = yes])
 
-AC_SUBST([LIBRARY_PACKAGES], ["inih numa libcgroup"])
+dnl An older libcgroup can move the whole process when it is asked to move one thread.
+AC_SUBST([LIBRARY_PACKAGES], ["inih numa libcgroup >= 2.0.2"])
 PKG_CHECK_MODULES([LIBRARY], [$LIBRARY_PACKAGES])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
