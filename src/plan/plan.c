@@ -272,10 +272,12 @@ int plan_group(const struct plan_input *input, const paddock_group_settings *gro
     plan_share(input, group, policy);
     narrow_cpus(input, group, plan);
     policy->locality = choose_locality(input, group, plan);
-    if (plan->node >= 0 && input->memory_forbidden) {
-        plan->node = -1;
+    if (plan->node >= 0 && input->memory == PLAN_MEMORY_FORBIDDEN)
         fall_short(policy, "memory: the kernel does not let this process set a memory policy");
-    }
+    if (plan->node >= 0 && input->memory == PLAN_MEMORY_ABSENT)
+        fall_short(policy, "memory: node %d has none that this process may use", plan->node);
+    if (input->memory != PLAN_MEMORY_USABLE)
+        plan->node = -1;
 
     if (group->strength != PADDOCK_REQUIRED)
         return 0;

@@ -5,12 +5,14 @@
 #include "paddock.h"
 
 /* The machine that a plan is made for. */
+enum plan_memory { PLAN_MEMORY_USABLE, PLAN_MEMORY_ABSENT, PLAN_MEMORY_FORBIDDEN };
+
 struct plan_input {
     const paddock_settings *settings; /* valid; only its [pool] part is read */
     const paddock_topology *topology;
-    bool binding;          /* masks can be set */
-    unsigned workers;      /* from plan_workers() */
-    bool memory_forbidden; /* no memory policy can be set */
+    bool binding;            /* masks can be set */
+    unsigned workers;        /* from plan_workers() */
+    enum plan_memory memory; /* of the group's node */
 };
 
 struct plan_group {

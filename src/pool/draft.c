@@ -154,11 +154,9 @@ static int plan_one(struct draft *draft, paddock_pool *pool, struct draft_group 
         input.binding = false;
         code = plan_group(&input, settings, plan, error);
     }
-    if (!code && plan->node >= 0 && !probe_nodes(pool, (unsigned)plan->node)) {
-        input.memory_forbidden = true;
-        code = plan_group(&input, settings, plan, error);
-    }
-    return code;
+    if (!code && plan->node >= 0)
+        input.memory = probe_node(pool, (unsigned)plan->node);
+    return input.memory == PLAN_MEMORY_USABLE ? code : plan_group(&input, settings, plan, error);
 }
 
 /* A required group that loses its CPUs waits for them. Only new settings can be refused for that,

@@ -51,7 +51,7 @@ struct paddock_pool {
     paddock_settings settings; /* without the groups */
     paddock_topology topology;
     unsigned needs;
-    bool can_bind, can_prefer_nodes, probed_masks, probed_nodes;
+    bool can_bind, probed_masks, memory_forbidden;
     bool finished; /* its workers have been told to end */
     bool behind;   /* a change was followed only in part */
     uint64_t serial;

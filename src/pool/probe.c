@@ -27,29 +27,36 @@ static void *try_node(void *arg)
     return NULL;
 }
 
-/* Any other failure may pass, and is met job by job. */
-static bool is_allowed(void *(*attempt)(void *), struct probe probe)
+static int try_on_a_thread(void *(*attempt)(void *), struct probe probe)
 {
     pthread_t thread;
     if (!worker_thread(&thread, 0, attempt, &probe))
         (void)pthread_join(thread, NULL);
-    return probe.code != -EPERM && probe.code != -EACCES && probe.code != -ENOSYS &&
-           probe.code != -ENOTSUP;
+    return probe.code;
+}
+
+/* Any other failure may pass, and is met job by job. */
+static bool is_a_ban(int code)
+{
+    return code == -EPERM || code == -EACCES || code == -ENOSYS || code == -ENOTSUP;
 }
 
 /* A caller's provider says what it can do by the functions that it has. */
 bool probe_masks(paddock_pool *pool)
 {
     if (!pool->probed_masks && !pool->provided)
-        pool->can_bind = is_allowed(try_mask, (struct probe){.machine = pool_sched(pool)->machine});
+        pool->can_bind = !is_a_ban(
+            try_on_a_thread(try_mask, (struct probe){.machine = pool_sched(pool)->machine}));
     pool->probed_masks = true;
     return pool->can_bind;
 }
 
-bool probe_nodes(paddock_pool *pool, unsigned node)
+enum plan_memory probe_node(paddock_pool *pool, unsigned node)
 {
-    if (!pool->probed_nodes)
-        pool->can_prefer_nodes = is_allowed(try_node, (struct probe){.node = node});
-    pool->probed_nodes = true;
-    return pool->can_prefer_nodes;
+    int code =
+        pool->memory_forbidden ? -EPERM : try_on_a_thread(try_node, (struct probe){.node = node});
+    if (!is_a_ban(code))
+        return code == -EINVAL ? PLAN_MEMORY_ABSENT : PLAN_MEMORY_USABLE;
+    pool->memory_forbidden = true;
+    return PLAN_MEMORY_FORBIDDEN;
 }

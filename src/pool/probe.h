@@ -8,6 +8,6 @@
 #include "pool/pool.h"
 
 bool probe_masks(paddock_pool *pool);
-bool probe_nodes(paddock_pool *pool, unsigned node);
+enum plan_memory probe_node(paddock_pool *pool, unsigned node);
 
 #endif

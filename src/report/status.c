@@ -101,7 +101,7 @@ int paddock_pool_capabilities(paddock_pool *pool, paddock_capabilities *capabili
     paddock_topology topology = {0};
     pthread_mutex_lock(&pool->change_lock);
     code = machine_read(pool_sched(pool)->machine, PADDOCK_NEED_ALL, &topology, capabilities, NULL);
-    if (!code && pool->probed_nodes && !pool->can_prefer_nodes)
+    if (!code && pool->memory_forbidden)
         capabilities_note(capabilities, "Memory cannot be placed: set_mempolicy is forbidden.");
     if (!code && !pool_sched(pool)->sees_fork)
         capabilities_note(capabilities,

@@ -16,7 +16,8 @@ struct world {
     paddock_cpuset cores[MOST_CORES];
     paddock_node nodes[MOST_PACKAGES];
     paddock_cache caches[2 * MOST_CORES + MOST_PACKAGES];
-    bool binding, memory_forbidden;
+    bool binding;
+    enum plan_memory memory;
     struct plan_group plan;
     paddock_error error;
 };
@@ -94,7 +95,7 @@ static int try_plan(const char *pool_keys, const char *group_keys)
 {
     paddock_settings *settings = settings_of(pool_keys, group_keys);
     const struct plan_input input = {settings, &world.topology, world.binding, workers(pool_keys),
-                                     world.memory_forbidden};
+                                     world.memory};
     int status = plan_group(&input, settings->groups, &world.plan, &world.error);
     paddock_settings_free(settings);
     return status;
@@ -359,7 +360,7 @@ TEST(memory_policy_is_set_only_for_a_node_that_is_there)
 TEST(where_memory_policies_are_forbidden_only_a_group_that_asks_for_one_falls_short)
 {
     on_two_sockets();
-    world.memory_forbidden = true;
+    world.memory = PLAN_MEMORY_FORBIDDEN;
     assert_place("node = 2", "4-7,12-15", NULL);
     assert_place("node = 2\nmemory = node", "4-7,12-15", "memory: ");
     assert_int_equal(world.plan.node, -1);

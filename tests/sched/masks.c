@@ -311,3 +311,25 @@ TEST(every_job_of_a_mixed_load_runs_under_its_own_groups_mask)
     }
     rig_free(rig);
 }
+
+/* A container's cpuset.mems can leave a node out, and some nodes have only CPUs. */
+static void renumber_nodes(paddock_topology *topology)
+{
+    for (size_t each = 0; each < topology->node_count; each++)
+        topology->nodes[each].id += 1000;
+}
+
+TEST(a_node_without_usable_memory_is_a_fallback_or_a_refusal_and_loses_no_job)
+{
+    const char *far = "[group far]\nnode = 1000\nmemory = node\n";
+    struct fake_machine machine = {.shape = {.cores = 2}, .edit = renumber_nodes};
+    struct rig rig = rig_new(machine, "%s", far);
+    paddock_group *group = group_named(rig.pool, "far");
+    assert_non_null(strstr(policy_of(group).fallback, "memory: "));
+    assert_ok(paddock_submit(group, job_nothing, NULL));
+    assert_ok(paddock_group_wait(group));
+    assert_int_equal(status_of(group).placement_failures, 0);
+    assert_int_equal(pool_refusal(fake_options(rig.fake), "%sstrength = required\n", far).code,
+                     -ENODEV);
+    rig_free(rig);
+}
