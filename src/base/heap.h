@@ -38,7 +38,7 @@ struct heap {
     void *owner;
     unsigned size, per_block, reciprocal;
 
-    OWN_LINE struct lock lock; /* guards the next four */
+    OWN_LINE struct lock lock; /* guards the next three */
     struct heap_block *blocks; /* those that are mostly free */
     size_t block_count;
     size_t fewest; /* the lowest `block_count` since the last trim: so many were not needed */

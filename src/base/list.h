@@ -16,11 +16,6 @@ static inline void list_init(struct list *list)
     list->next = list->previous = list;
 }
 
-static inline bool list_is_empty(const struct list *list)
-{
-    return list->next == list;
-}
-
 static inline void list_add(struct list *list, struct list *link)
 {
     link->next = list->next;

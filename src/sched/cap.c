@@ -6,8 +6,9 @@
 #include "sched/crew.h"
 #include "sched/group.h"
 
-static bool admits(uint64_t places, unsigned cap, enum cap_claim claim)
+bool cap_admits(const paddock_group *group, uint64_t places, enum cap_claim claim)
 {
+    unsigned cap = load_relaxed(&group->cap);
     if (places & CAP_SEALED)
         return false;
     if (claim == CAP_NEEDED_WORK)
@@ -19,7 +20,7 @@ static bool admits(uint64_t places, unsigned cap, enum cap_claim claim)
 static bool take(paddock_group *group, enum cap_claim claim, uint64_t fields)
 {
     uint64_t places = atomic_load(&group->places);
-    while (admits(places, load_relaxed(&group->cap), claim))
+    while (cap_admits(group, places, claim))
         if (atomic_compare_exchange_weak(&group->places, &places, places + fields))
             return true;
     return false;

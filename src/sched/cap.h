@@ -37,6 +37,9 @@ static inline bool cap_has_room(const paddock_group *group, unsigned own)
     return places < CAP_WANTED && cap_field(places, CAP_HELD) - own < cap;
 }
 
+/* Tells whether the claim would get a place, if the group's were `places`. */
+bool cap_admits(const paddock_group *group, uint64_t places, enum cap_claim claim);
+
 bool cap_enter(paddock_group *group, enum cap_claim claim);
 void cap_leave(paddock_group *group);
 

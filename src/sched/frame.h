@@ -35,7 +35,7 @@ struct frame {
     uintptr_t stack_floor; /* 0 until the nesting is deep enough to care */
 };
 
-/* The library's only global. This model makes reading it one instruction in a shared library. */
+/* This model makes reading it one instruction in a shared library. */
 extern _Thread_local struct frame *frame_current __attribute__((tls_model("initial-exec")));
 
 /* The calling thread's frame, if it is running one of this pool's jobs. */

@@ -86,11 +86,8 @@ static bool may_serve(paddock_group *group, const struct pick_request *request)
 
 static bool has_room(paddock_group *group, const struct pick_request *request)
 {
-    if (UNLIKELY(request->claim == CAP_NEEDED_WORK)) {
-        unsigned cap = load_relaxed(&group->cap);
-        uint64_t places = atomic_load(&group->places);
-        return !(places & CAP_SEALED) && (!cap || cap_field(places, CAP_ACTIVE) < cap);
-    }
+    if (UNLIKELY(request->claim == CAP_NEEDED_WORK))
+        return cap_admits(group, atomic_load(&group->places), CAP_NEEDED_WORK);
     bool inside = request->worker && load_relaxed(&request->worker->group) == group;
     return cap_has_room(group, inside);
 }

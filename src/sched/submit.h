@@ -88,7 +88,7 @@ static INLINED void submit_end(const struct submission *submission)
     lock_give(&submission->queue->push_lock);
 }
 
-/* Counts refused submissions, and returns `code`. */
+/* Counts rejected submissions, and returns `code`. */
 int submit_rejected(paddock_group *group, size_t count, int code);
 
 /* Queues an item of accepted work. It cannot fail. */

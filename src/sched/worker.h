@@ -11,7 +11,7 @@ struct worker_options {
     void *data;
 };
 
-/* Threads that are being started together. Zero all but the first two fields. */
+/* Threads that are being started together. Zero all but the first three fields. */
 struct launch {
     struct sched *sched;
     const struct worker_options *options; /* outlives the threads */

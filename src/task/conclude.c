@@ -53,18 +53,9 @@ NOT_INLINED void conclude_enqueue_rest(struct agenda *agenda, struct task *task)
     task_unlock(task);
 }
 
-static void free_edges(struct agenda *agenda, struct task *task)
-{
-    for (struct edge *edge = task->edges, *sibling; edge; edge = sibling) {
-        sibling = edge->sibling;
-        heap_give(&agenda->sched->small, task_small_cache(agenda->frame), edge);
-    }
-    task->edges = NULL;
-}
-
 void conclude_unblock(struct agenda *agenda, struct task *task, uint64_t state)
 {
-    free_edges(agenda, task);
+    task_free_edges(agenda->sched, task, task_small_cache(agenda->frame));
     if (UNLIKELY(task->extra) && task->extra->ready_at)
         task->extra->ready_at = clock_now();
     if (LIKELY(!(state & TASK_AIMED))) {
@@ -206,7 +197,7 @@ static INLINED void publish(struct agenda *agenda, struct task *task, uint64_t s
     store_relaxed(&task->state, state);
     struct link *edges = watch_tell(task, WATCH_DONE);
     task->links = NULL;
-    if (state & TASK_LEAVING) {
+    if (frame && state & TASK_LEAVING) {
         task->next = task_of(frame->unsettled);
         frame->unsettled = &task->item;
     } else if (task->parent) {
@@ -348,13 +339,11 @@ static void detach_edges(struct task *task)
     for (struct edge *edge = task->edges; edge; edge = edge->sibling) {
         struct task *prerequisite = edge->prerequisite;
         edge->prerequisite = NULL;
-        if (!prerequisite || !task_lock_if(prerequisite, edge->generation))
-            continue;
-        if (task_phase(prerequisite) != TASK_DONE) {
+        if (prerequisite && task_lock_unfinished(prerequisite, edge->generation)) {
             link_remove(&edge->link);
             blocked--;
+            task_unlock(prerequisite);
         }
-        task_unlock(prerequisite);
     }
     task_set_code(task, blocked);
 }
@@ -393,7 +382,7 @@ static void conclude_ripe(struct agenda *agenda, struct task *task)
     enum paddock_urgency urgency = task->urgency;
     enum task_phase phase = task_phase(task);
     if (phase == TASK_BLOCKED)
-        free_edges(agenda, task);
+        task_free_edges(agenda->sched, task, task_small_cache(agenda->frame));
     task_set_phase(task, TASK_RETURNED);
     conclude(agenda, task, false, false);
     if (phase == TASK_READY || (phase == TASK_BLOCKED && sched_group_is_serial(group)))

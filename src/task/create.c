@@ -110,10 +110,7 @@ static INLINED struct task *new_node(struct sched *sched, struct heap_cache *cac
 
 static NOT_INLINED void discard(struct sched *sched, struct caches *caches, struct task *task)
 {
-    for (struct edge *edge = task->edges, *sibling; edge; edge = sibling) {
-        sibling = edge->sibling;
-        heap_give(&sched->small, &caches->small, edge);
-    }
+    task_free_edges(sched, task, &caches->small);
     if (task->extra)
         heap_give(&sched->small, &caches->small, task->extra);
     store_release(&task->state, 0);

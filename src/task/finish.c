@@ -7,6 +7,7 @@
 #include "sched/submit.h"
 #include "task/conclude.h"
 #include "task/port.h"
+#include "task/target.h"
 
 static bool is_late(const struct task *task)
 {
@@ -178,19 +179,17 @@ NOT_INLINED void finish_return(struct task *piece, struct frame *frame)
     conclude_agenda(&agenda);
 }
 
-static void cancel_if_within(void *gate, struct task *task)
+static void cancel_each(void *data, struct task *task)
 {
-    if (gate_is_within(&task->group->gate, gate))
-        finish_cancel(task, NULL);
-    else
-        task_unlock(task);
+    (void)data;
+    finish_cancel(task, NULL);
 }
 
 /* A task that is being submitted may be missed. It sees the gate when it is about to start. */
 void finish_cancel_within(struct sched *sched, const struct gate *gate)
 {
     if (count_within(sched, gate, COUNT_UNFINISHED))
-        task_scan(sched, cancel_if_within, (void *)gate);
+        target_each(sched, (struct target){TARGET_GATE, (void *)gate, 0}, cancel_each, NULL);
 }
 
 NOT_INLINED void finish_cancel_if_late(struct task *task)

@@ -1,4 +1,4 @@
-/* From ready to done: running a task, cancelling it, and telling those who depend on it. */
+/* From ready to done: running a task, and cancelling it. */
 #ifndef PADDOCK_TASK_FINISH_H
 #define PADDOCK_TASK_FINISH_H
 

@@ -178,7 +178,9 @@ static INLINED int run(paddock_group *group, struct loop *loop, int *code)
         (void)wait_for_piece(loop->root, caller);
     }
     paddock_result result = loop_result(loop);
-    if (UNLIKELY(finish_is_cancelled(group, loop->owner, false)))
+    if (UNLIKELY(!started))
+        result.outcome = PADDOCK_FAILED;
+    else if (UNLIKELY(finish_is_cancelled(group, loop->owner, false)))
         result.outcome = PADDOCK_CANCELLED;
     bool inside = caller && caller->group == group;
     count_ended(inside ? caller->seat : &group->commons, result.outcome);

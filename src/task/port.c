@@ -25,7 +25,8 @@ static void unlock_and_signal(paddock_port *port)
         (void)eventfd_write(port->fd, 1);
 }
 
-void port_signal(paddock_port *port)
+/* Makes the descriptor readable. */
+static void port_signal(paddock_port *port)
 {
     lock_take(&port->lock);
     port->news = true;

@@ -66,9 +66,6 @@ static inline bool port_has_tasks(const paddock_port *port)
     return atomic_load(&port->references) % PORT_HOLDER != 0;
 }
 
-/* Makes the descriptor readable. */
-void port_signal(paddock_port *port);
-
 /* The next five are for a locked task. The first two return false if its port is closed. */
 
 /* Lists its outcome for delivery, and parks it. */

@@ -36,28 +36,19 @@ static void visit_if_within(void *data, struct task *task)
         task_unlock(task);
 }
 
-static void visit_unfinished(paddock_task handle, void (*visit)(void *data, struct task *task),
-                             void *data)
-{
-    if (!task_lock_if(handle.node, handle.generation))
-        return;
-    if (task_phase(handle.node) == TASK_DONE)
-        task_unlock(handle.node);
-    else
-        visit(data, handle.node);
-}
-
 void target_each(struct sched *sched, struct target target,
                  void (*visit)(void *data, struct task *task), void *data)
 {
     if (target.kind == TARGET_TASK) {
-        visit_unfinished((paddock_task){target.object, target.generation}, visit, data);
+        if (task_lock_unfinished(target.object, target.generation))
+            visit(data, target.object);
     } else if (target.kind == TARGET_GATE) {
         task_scan(sched, visit_if_within, &(struct filter){target.object, visit, data});
     } else {
         struct scope_cursor cursor = {0};
         for (paddock_task member; scope_next(target.object, &cursor, &member);)
-            visit_unfinished(member, visit, data);
+            if (task_lock_unfinished(member.node, member.generation))
+                visit(data, member.node);
     }
 }
 

@@ -62,11 +62,7 @@ static void scan_cell(void *data, void *cell)
     const struct scan *scan = data;
     struct task *task = cell;
     uint64_t generation = task_generation(task);
-    if (!generation || task_phase(task) == TASK_DONE || !task_lock_if(task, generation))
-        return;
-    if (task_phase(task) == TASK_DONE)
-        task_unlock(task);
-    else
+    if (generation && task_phase(task) != TASK_DONE && task_lock_unfinished(task, generation))
         scan->visit(scan->data, task);
 }
 

@@ -236,6 +236,16 @@ static inline void task_unlock(struct task *task)
     task_unlock_as(task, task_state(task));
 }
 
+/* Returns true, with the node locked, if that task has not ended. */
+static inline bool task_lock_unfinished(struct task *task, uint64_t generation)
+{
+    uint64_t state = task_lock_if(task, generation);
+    if ((state & TASK_PHASE) != TASK_DONE)
+        return state != 0;
+    task_unlock(task);
+    return false;
+}
+
 /* Unlocks as `state`, or frees a node that is done and that nothing refers to. `cache` may be NULL.
  */
 static inline void task_unlock_or_free(struct sched *sched, struct task *task, uint64_t state,
@@ -296,6 +306,15 @@ static inline struct heap_cache *task_item_cache(const struct frame *frame)
 static inline struct heap_cache *task_small_cache(const struct frame *frame)
 {
     return frame && frame->worker ? &frame->worker->caches.small : NULL;
+}
+
+static inline void task_free_edges(struct sched *sched, struct task *task, struct heap_cache *cache)
+{
+    for (struct edge *edge = task->edges, *sibling; edge; edge = sibling) {
+        sibling = edge->sibling;
+        heap_give(&sched->small, cache, edge);
+    }
+    task->edges = NULL;
 }
 
 static inline void link_insert(struct link **at, struct link *link)
