@@ -146,12 +146,17 @@ static unsigned ready_levels(paddock_group *group, const struct seat *seat)
 static NOT_INLINED bool take_leveled(paddock_group *group, struct seat *seat, unsigned most,
                                      uint64_t now, struct entry *entry)
 {
-    if (UNLIKELY(load_relaxed(&group->spill)) && take_spilled(group, entry))
+    if (UNLIKELY(load_relaxed(&group->spill)) && !seat->next.code && take_spilled(group, entry))
         return true;
+    unsigned ready = ready_levels(group, seat);
+    /* No other worker can see a successor, so nothing may run before it. Ending the turn queues it.
+     */
+    if (seat->next.code && ready != 1U << PADDOCK_NORMAL)
+        return false;
     unsigned passed[SHARE_LEVELS];
     for (size_t level = 0; level < SHARE_LEVELS; level++)
         passed[level] = load_relaxed(&group->passed[level]);
-    enum paddock_urgency urgency = share_pick_urgency(ready_levels(group, seat), passed);
+    enum paddock_urgency urgency = share_pick_urgency(ready, passed);
     for (size_t level = 0; level < SHARE_LEVELS; level++)
         if (passed[level] != load_relaxed(&group->passed[level]))
             store_relaxed(&group->passed[level], passed[level]);

@@ -121,3 +121,31 @@ TEST_ON(ANY_POOL, endless_critical_work_does_not_starve_a_background_task)
     EXPECT_OK(paddock_pool_wait(bed.pool));
     EXPECT_SUCCEEDS(&first);
 }
+
+static int await_latch(void *latch)
+{
+    latch_await(latch, 1);
+    return 0;
+}
+
+/* A chain of short tasks makes a worker's turns long, so that it runs one successor after another.
+ * The other worker is asleep by then. */
+TEST_ON(TWO_WORKERS, a_task_is_not_stranded_behind_a_critical_one_that_became_ready_with_it)
+{
+    for (unsigned length = 50; length < 80; length++) {
+        struct latch start = {0};
+        struct latch normal = {0};
+        paddock_task last;
+        paddock_task_options options = {.after = &last, .after_count = 1};
+        EXPECT_OK(paddock_task_submit(&last, bed.group, await_latch, &start, NULL));
+        for (unsigned i = 0; i < length; i++)
+            EXPECT_OK(paddock_task_submit(&last, bed.group, job_nothing, NULL, &options));
+        EXPECT_OK(paddock_task_submit(NULL, bed.group, latch_job, &normal, &options));
+        options.urgency = PADDOCK_CRITICAL;
+        EXPECT_OK(paddock_task_submit(NULL, bed.group, await_latch, &normal, &options));
+        bed_settle();
+        latch_raise(&start);
+        EXPECT_OK(paddock_pool_wait(bed.pool));
+        EXPECT_EQUAL(latch_count(&normal), 1);
+    }
+}
