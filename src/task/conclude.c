@@ -126,7 +126,8 @@ static INLINED void decide(struct task *task, bool refused)
     task_change(task, 0, TASK_DECIDED | (uint64_t)outcome << TASK_OUTCOME_SHIFT);
 }
 
-/* A handle receives a failure, and so does a parent or a port. */
+/* A handle receives a failure, and so does a parent or a port. A scope hears of it too, unless it
+ * will from the parent. */
 static NOT_INLINED void pass_failure(struct task *task)
 {
     int code = job_unreceived(task_result(task));
@@ -135,6 +136,8 @@ static NOT_INLINED void pass_failure(struct task *task)
     if (task->parent) {
         if (!load_relaxed(&task->parent->code))
             task_set_code(task->parent, code);
+        if (task->scope && task->scope != task->parent->scope && !task_is(task, TASK_PARKED))
+            gate_keep_failure(&task->scope->gate, code);
     } else if (!task_is(task, TASK_PARKED)) {
         gate_keep_failure(task->scope ? &task->scope->gate : &task->group->gate, code);
     }

@@ -73,6 +73,35 @@ TEST_ON(ANY_POOL, a_scope_returns_once_the_first_failure_that_nobody_received)
     EXPECT_OK(paddock_scope_wait(bed.scope));
 }
 
+static void start_a_failing_child_in_the_scope(void)
+{
+    child.without_handle = true;
+    child.code = FAILURE;
+    START(&child, .scope = bed.scope);
+}
+
+static void wait_for_a_failing_child_through_the_scope(void)
+{
+    start_a_failing_child_in_the_scope();
+    EXPECT_EQUAL(paddock_scope_wait(bed.scope), FAILURE);
+    EXPECT_OK(paddock_scope_wait(bed.scope));
+}
+
+TEST_ON(ANY_POOL, a_task_that_waits_for_a_scope_of_its_children_gets_their_failure)
+{
+    parent.body = wait_for_a_failing_child_through_the_scope;
+    START(&parent);
+    EXPECT_FAILS(&parent);
+}
+
+TEST_ON(ANY_POOL, a_scope_that_holds_the_parent_too_leaves_a_failure_to_its_handle)
+{
+    parent.body = start_a_failing_child_in_the_scope;
+    START(&parent, .scope = bed.scope);
+    EXPECT_OK(paddock_scope_wait(bed.scope));
+    EXPECT_FAILS(&parent);
+}
+
 TEST_ON(ANY_POOL, closing_a_scope_refuses_new_tasks_and_lets_accepted_ones_finish)
 {
     parent.body = start_child;
