@@ -188,6 +188,8 @@ static int shut(paddock_pool *pool, bool cancel)
     if (cancel)
         finish_cancel_within(sched, &sched->gate);
     parker_wake(&pool->watcher_parker);
+    if (!atomic_exchange(&pool->closed, 1))
+        futex_wake(&pool->closed);
     sched_unref(sched);
     return 0;
 }
@@ -222,6 +224,8 @@ int paddock_pool_join_for(paddock_pool *pool, int64_t timeout)
         return code;
     sched_ref(pool_sched(pool));
     uint64_t deadline = clock_deadline(timeout);
+    while (!atomic_load(&pool->closed) && !clock_passed(deadline))
+        futex_wait(&pool->closed, 0, deadline);
     /* The threads end after the work, and some of that may be for the caller alone to run. */
     if (paddock_pool_state(pool) != PADDOCK_STATE_OPEN)
         code = wait_for(&pool->tasks, (struct target){TARGET_GATE, &pool_sched(pool)->gate, 0},

@@ -66,7 +66,8 @@ struct paddock_pool {
     /* The watcher's. */
     struct parker watcher_parker;
     _Atomic(struct errand *) errands;
-    atomic_uint ended; /* 1 once the workers have been joined */
+    atomic_uint closed; /* 1 once its gate is, for a join to sleep on */
+    atomic_uint ended;  /* 1 once the workers have been joined */
     pthread_mutex_t join_lock;
     bool watcher_joinable;
 };

@@ -159,3 +159,29 @@ TEST(without_workers_joining_a_closed_pool_runs_its_work_and_leaves_its_failure_
     assert_int_equal(status_of(group_named(pool, NULL)).failed, 1);
     assert_int_equal(paddock_pool_free(pool), 7);
 }
+
+struct joiner {
+    paddock_pool *pool;
+    int thread;
+};
+
+static void *close_when_the_joiner_sleeps(void *arg)
+{
+    const struct joiner *joiner = arg;
+    AWAIT(thread_sleeps(joiner->thread));
+    (void)paddock_pool_close(joiner->pool);
+    return NULL;
+}
+
+TEST(without_workers_a_join_that_began_before_the_close_runs_the_work_too)
+{
+    struct joiner joiner = {pool_from(NONE), gettid()};
+    struct sighting job = {0};
+    pthread_t closer;
+    assert_ok(paddock_submit(group_named(joiner.pool, NULL), sighting_job, &job));
+    assert_ok(pthread_create(&closer, NULL, close_when_the_joiner_sleeps, &joiner));
+    assert_ok(paddock_pool_join(joiner.pool));
+    assert_int_equal(job.thread, joiner.thread);
+    assert_ok(pthread_join(closer, NULL));
+    assert_ok(paddock_pool_free(joiner.pool));
+}
