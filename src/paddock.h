@@ -263,7 +263,8 @@ typedef struct paddock_pool_options {
     uint64_t reserved[8];
 } paddock_pool_options;
 
-/* Makes a pool and starts its threads.
+/* Makes a pool and starts its threads. A worker's hook may submit work and read counters. Changing
+ * the pool there, making a group or a context, or asking for its capabilities, is -EDEADLK.
  * Errors: -EINVAL for bad settings or an inconsistent snapshot; -ENODEV for a required group that
  * cannot be placed; -EAGAIN if a thread cannot start; -ENOMEM; those of joining a `cgroup`. */
 int paddock_pool_new(paddock_pool **pool, const paddock_pool_options *options,

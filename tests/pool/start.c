@@ -149,6 +149,39 @@ TEST(threads_start_with_the_pool_and_run_jobs_between_their_hooks)
     assert_all_stopped(&hooks);
 }
 
+struct meddler {
+    paddock_pool *pool; /* NULL until it has been made */
+    int refresh, capabilities, context, submit;
+};
+
+static void meddle(void *data, unsigned worker)
+{
+    (void)worker;
+    struct meddler *meddler = data;
+    paddock_pool *pool = meddler->pool;
+    paddock_context *context;
+    if (!pool)
+        return;
+    meddler->refresh = paddock_pool_refresh(pool, NULL);
+    meddler->capabilities = paddock_pool_capabilities(pool, &(paddock_capabilities){0});
+    meddler->context = paddock_context_new(&context, pool, NULL, NULL);
+    meddler->submit = paddock_task_submit(NULL, paddock_pool_group(pool, NULL), job_nothing, NULL,
+                                          &(paddock_task_options){.cost = PADDOCK_COST_HEAVY});
+}
+
+TEST(a_hook_can_submit_but_is_refused_what_would_wait_for_its_own_start)
+{
+    struct meddler meddler = {0};
+    meddler.pool = pool_with((paddock_pool_options){.worker_start = meddle, .data = &meddler},
+                             "[pool]\nworkers = 1\n");
+    assert_ok(paddock_pool_resize(meddler.pool, 2, NULL));
+    assert_int_equal(meddler.refresh, -EDEADLK);
+    assert_int_equal(meddler.capabilities, -EDEADLK);
+    assert_int_equal(meddler.context, -EDEADLK);
+    assert_ok(meddler.submit);
+    assert_ok(paddock_pool_free(meddler.pool));
+}
+
 TEST(an_index_is_small_and_belongs_to_one_live_worker_at_a_time)
 {
     struct hooks hooks = {0};
