@@ -7,7 +7,7 @@
  * still belongs to the caller. Options, `error`, `code` and `result` pointers may be NULL.
  *
  * A zeroed struct means the defaults. Leave `reserved` fields zero: new fields take their place.
- * Times are nanoseconds. A timeout of 0 polls, and PADDOCK_FOREVER never passes.
+ * Times are nanoseconds. A timeout of PADDOCK_FOREVER never passes; any other of 0 or less polls.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef PADDOCK_H

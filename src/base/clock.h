@@ -2,6 +2,8 @@
 #ifndef PADDOCK_BASE_CLOCK_H
 #define PADDOCK_BASE_CLOCK_H
 
+#include "paddock.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -32,7 +34,7 @@ static inline uint64_t clock_coarse(void)
 static inline uint64_t clock_deadline(int64_t timeout)
 {
     if (timeout <= 0)
-        return timeout ? NEVER : 0;
+        return timeout == PADDOCK_FOREVER ? NEVER : 0;
     return clock_now() + (uint64_t)timeout;
 }
 

@@ -52,6 +52,17 @@ TEST_ON(SOME_WORKERS, a_poll_or_a_timed_wait_gives_up_and_leaves_the_task_alone)
     EXPECT(!first.told);
 }
 
+TEST_ON(SOME_WORKERS, a_timeout_that_has_run_out_already_polls)
+{
+    START_HELD(&first, .scope = bed.scope);
+    EXPECT_EQUAL(paddock_task_wait_for(first.task, -A_MOMENT, NULL), -ETIMEDOUT);
+    EXPECT_EQUAL(paddock_scope_wait_for(bed.scope, -A_MOMENT), -ETIMEDOUT);
+    EXPECT_EQUAL(paddock_pool_wait_for(bed.pool, INT64_MIN), -ETIMEDOUT);
+    probe_let_go(&first);
+    EXPECT_SUCCEEDS(&first);
+    EXPECT_EQUAL(paddock_task_wait_for(first.task, -A_MOMENT, NULL), PADDOCK_OK);
+}
+
 static void *wait_from_a_thread(void *arrived)
 {
     latch_raise(arrived);
