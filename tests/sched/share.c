@@ -49,6 +49,69 @@ TEST(placement_never_overrides_a_share_on_one_worker)
     assert_three_to_one("[group a]\nweight = 3\ncpus = 0\n[group b]\ncpus = 1\n");
 }
 
+enum { LINEAGE_JOBS = 64 };
+
+/* A group that never has more than one job ready, since each makes way for the next. */
+struct lineage {
+    paddock_group *group;
+    char letter;
+    char *order; /* of the first LINEAGE_JOBS jobs of all lineages */
+};
+
+static int note_turn(void *arg)
+{
+    const struct lineage *lineage = arg;
+    size_t length = strlen(lineage->order);
+    if (length < LINEAGE_JOBS)
+        lineage->order[length] = lineage->letter;
+    return 0;
+}
+
+static int pass_to_a_child(void *arg)
+{
+    const struct lineage *lineage = arg;
+    if (strlen(lineage->order) == LINEAGE_JOBS)
+        return 0;
+    (void)note_turn(arg);
+    return paddock_task_submit(NULL, lineage->group, pass_to_a_child, arg, NULL);
+}
+
+static void start_descendants(struct lineage *lineage)
+{
+    assert_ok(paddock_task_submit(NULL, lineage->group, pass_to_a_child, lineage, NULL));
+}
+
+static void start_chain(struct lineage *lineage)
+{
+    paddock_task last;
+    for (size_t i = 0; i < LINEAGE_JOBS; i++)
+        assert_ok(
+            paddock_task_submit(&last, lineage->group, note_turn, lineage,
+                                &(paddock_task_options){.after = &last, .after_count = i > 0}));
+}
+
+static void assert_lineages_three_to_one(void (*start)(struct lineage *lineage))
+{
+    paddock_pool *pool = pool_from("[pool]\nworkers = 1\n[group a]\nweight = 3\n[group b]\n");
+    char order[LINEAGE_JOBS + 1] = "";
+    struct lineage a = {group_named(pool, "a"), 'a', order};
+    struct lineage b = {group_named(pool, "b"), 'b', order};
+    struct hold hold = {0};
+    hold_workers(&hold, group_named(pool, NULL), 1);
+    start(&a);
+    start(&b);
+    hold_release(&hold);
+    assert_ok(paddock_pool_free(pool));
+    for (size_t i = 0; i < LINEAGE_JOBS; i += 8)
+        assert_memory_equal(order + i, "aabaaaba", 8);
+}
+
+TEST(children_and_dependents_get_their_groups_share_and_no_more)
+{
+    assert_lineages_three_to_one(start_descendants);
+    assert_lineages_three_to_one(start_chain);
+}
+
 TEST(a_tie_goes_to_the_group_that_the_worker_ran_last)
 {
     struct journal journal = {0};

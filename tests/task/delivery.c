@@ -226,6 +226,26 @@ TEST_ON(ANY_POOL, final_comes_last_and_once_when_the_pool_has_closed_and_finishe
     EXPECT_EQUAL(finals.calls, 1);
 }
 
+static void free_the_pool(void)
+{
+    EXPECT_OK(paddock_pool_free(bed.pool));
+    bed.pool = NULL;
+}
+
+TEST_ON(ANY_POOL, the_final_handler_can_free_the_pool)
+{
+    handle_event(PADDOCK_PORT_FINAL, &finals);
+    finals.then = free_the_pool;
+    START(&first, CALLING_BACK(&first));
+    EXPECT_OK(paddock_pool_close(bed.pool));
+    while (bed.pool && !expect_missed()) {
+        port_await();
+        EXPECT_OK(paddock_port_dispatch(bed.port, 0));
+    }
+    EXPECT(first.called_back);
+    EXPECT_EQUAL(paddock_port_dispatch(bed.port, 0), -ESHUTDOWN);
+}
+
 static void close_the_pool(void)
 {
     EXPECT_OK(paddock_pool_close(bed.pool));
