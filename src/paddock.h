@@ -279,7 +279,9 @@ int paddock_pool_open(paddock_pool **pool, const char *ini_path, paddock_error *
 paddock_group *paddock_pool_group(paddock_pool *pool, const char *name);
 
 /* Waits until accepted work and its cleanups are done, and closes nothing. Returns 0 or, once, the
- * first failure code that no handle, callback or handler received; a refusal counts as -ENODEV.
+ * first failure code that no handle, scope, callback or handler was there to receive; a refusal
+ * counts as -ENODEV. That code is the job's own, so jobs should fail with positive ones if the
+ * caller has to tell them from the errors below.
  * Errors: -EDEADLK from one of the pool's jobs; -ETIMEDOUT. */
 int paddock_pool_wait(paddock_pool *pool);
 int paddock_pool_wait_for(paddock_pool *pool, int64_t timeout);
@@ -333,8 +335,8 @@ int paddock_pool_resize(paddock_pool *pool, int workers, paddock_error *error);
 typedef void paddock_failure_fn(void *data, paddock_fn *fn, void *arg, paddock_result result);
 
 /* Adds a group to a running pool. It lasts until it or the pool is freed.
- * Errors: -EEXIST for a name in use; -ENOSPC if the pool has 8192 groups; -ESHUTDOWN; those of
- * paddock_pool_new(). */
+ * Errors: -EEXIST for a name in use; -ENOSPC if the pool has 8192 groups, counting freed ones that
+ * paddock_pool_group() gave out; -ESHUTDOWN; those of paddock_pool_new(). */
 int paddock_group_new(paddock_group **group, paddock_pool *pool,
                       const paddock_group_settings *settings, paddock_error *error);
 
@@ -430,14 +432,17 @@ typedef struct paddock_task_options {
 
 /* Submits a task. `task` is NULL if no handle is wanted. A task submitted from inside a task is its
  * child: the parent finishes after it, and takes its failure unless it has a handle. A task that
- * is cancelled, or whose prerequisite fails, does not wait for its other prerequisites.
- * Errors: those of paddock_submit(); -ESTALE for a released prerequisite; -EXDEV for a
- * prerequisite, scope or port of another pool; -EDEADLK if it could never start. */
+ * is cancelled, or whose prerequisite fails, does not wait for its other prerequisites. A task
+ * never starts after its deadline. It is cancelled at that moment if it is waited for, and
+ * otherwise when its turn comes or within about a second. Errors: those of paddock_submit();
+ * -ESTALE for a released prerequisite; -EXDEV for a prerequisite, scope or port of another pool;
+ * -EDEADLK if it could never start. */
 int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn, void *arg,
                         const paddock_task_options *options);
 
 /* Waits for a task, and returns its enum paddock_outcome. Inside a job, or in a pool with no
- * workers, the caller runs the work that the wait needs, and no other.
+ * workers, the caller runs the work that the wait needs, and no other. Only cycles within one pool
+ * are found.
  * Errors: -ESTALE; -EDEADLK if the wait could never finish; -ETIMEDOUT; -ENOMEM if waits are
  * nested so deeply that the thread's stack is nearly used up. */
 int paddock_task_wait(paddock_task task, int *code);

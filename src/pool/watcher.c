@@ -7,6 +7,7 @@
 #include "sched/count.h"
 #include "sched/pacing.h"
 #include "sched/placement.h"
+#include "task/finish.h"
 #include "task/port.h"
 
 #include <unistd.h>
@@ -108,6 +109,7 @@ static void look(paddock_pool *pool)
     }
     pthread_mutex_unlock(&pool->change_lock);
     tell_owner(pool, &change);
+    finish_expire_all(&pool->tasks);
     sched_trim(sched, !count_within(sched, &sched->gate, COUNT_UNFINISHED));
 }
 

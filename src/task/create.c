@@ -269,6 +269,8 @@ static INLINED bool attach(const struct order *order, struct task *task, paddock
     const paddock_task_options *options = order->options;
     if (options->port)
         port_ref(options->port);
+    if (order->deadline)
+        tasks_note_deadline(tasks_of(order->group->sched));
     bool alive = !order->parent || join_parent(task, order->parent);
     if (order->blockers && alive && !order->doomed)
         alive = link_edges(task, order);
@@ -313,7 +315,7 @@ static INLINED int place(const struct order *order, paddock_job job, paddock_tas
     struct task *task = NULL;
     int code = 0;
     if (scope)
-        code = scope_begin_add(scope, order->parent && order->parent->scope == scope);
+        code = scope_begin_add(scope, order->parent);
     /* Closed is reported before a scope's "full". */
     if (UNLIKELY(
             (order->options->port && port_is_closed(order->options->port)) ||

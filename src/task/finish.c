@@ -200,6 +200,32 @@ NOT_INLINED void finish_cancel_if_late(struct task *task)
     }
 }
 
+uint64_t finish_expire(struct task *task, struct frame *frame)
+{
+    bool due = task_phase(task) < TASK_RUNNING && task->extra && task->extra->deadline;
+    uint64_t deadline = due ? task->extra->deadline : NEVER;
+    if (!clock_passed(deadline)) {
+        task_unlock(task);
+        return deadline;
+    }
+    finish_cancel(task, frame);
+    return NEVER;
+}
+
+static void expire_each(void *tasks, struct task *task)
+{
+    if (finish_expire(task, NULL) != NEVER)
+        tasks_note_deadline(tasks);
+}
+
+void finish_expire_all(struct tasks *tasks)
+{
+    if (!atomic_load(&tasks->expiries))
+        return;
+    atomic_fetch_sub(&tasks->expiries, 1);
+    task_scan(&tasks->sched, expire_each, tasks);
+}
+
 bool paddock_cancelled(void)
 {
     const struct frame *frame = frame_current;

@@ -33,6 +33,14 @@ void finish_cancel_within(struct sched *sched, const struct gate *gate);
 
 void finish_cancel_if_late(struct task *task);
 
+/* Takes a locked node, and unlocks it. Cancels a task whose deadline has passed before its start.
+ * Returns the time at which that is still to be done, or NEVER. */
+uint64_t finish_expire(struct task *task, struct frame *frame);
+
+/* The same for every task, so that one which is stuck in a queue or behind a prerequisite ends. One
+ * thread calls it, now and then. */
+void finish_expire_all(struct tasks *tasks);
+
 /* Tells whether work in `group` on behalf of `owner`, which may be NULL, should stop. With
  * `deadline`, one that has passed cancels the owner. */
 static inline bool finish_is_cancelled(const paddock_group *group, struct task *owner,

@@ -63,11 +63,19 @@ static NOT_INLINED bool make_room(paddock_scope *scope)
     return scope->count < scope->capacity;
 }
 
-int scope_begin_add(paddock_scope *scope, bool passes)
+static bool is_within(const struct task *task, const paddock_scope *scope)
+{
+    while (task && task->scope != scope)
+        task = task->parent;
+    return task != NULL;
+}
+
+int scope_begin_add(paddock_scope *scope, const struct task *parent)
 {
     lock_take(&scope->lock);
     if (UNLIKELY(atomic_load(&scope->gate.flags) & (GATE_CLOSED | GATE_LIMITED))) {
-        int code = gate_admit(&scope->gate, passes ? &scope->gate : NULL, 1, &scope->lock);
+        int code = gate_admit(&scope->gate, is_within(parent, scope) ? &scope->gate : NULL, 1,
+                              &scope->lock);
         if (code)
             return code;
     }

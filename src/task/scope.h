@@ -34,9 +34,9 @@ struct scope_cursor {
 /* Gives each member that may still matter, at least once. */
 bool scope_next(paddock_scope *scope, struct scope_cursor *cursor, paddock_task *member);
 
-/* Locks the scope, admits one task and makes room for it. A child of a member `passes` the gate.
+/* Locks the scope, admits one task and makes room for it. A descendant of a member passes the gate.
  * scope_end_add() follows whether or not this fails. */
-int scope_begin_add(paddock_scope *scope, bool passes);
+int scope_begin_add(paddock_scope *scope, const struct task *parent);
 void scope_add(paddock_scope *scope, struct task *task);
 void scope_end_add(paddock_scope *scope);
 

@@ -116,7 +116,8 @@ struct tasks {
     /* Tells the pool that tasks have a cost, so that it learns the kinds of CPU. */
     void (*learn_costs)(struct tasks *tasks);
     atomic_bool knows_costs;
-    atomic_bool freed; /* the pool is; only handles that outlive it still come here */
+    atomic_uint expiries; /* calls of finish_expire_all() that still have reason to scan */
+    atomic_bool freed;    /* the pool is; only handles that outlive it still come here */
     atomic_uint port_count;
     struct loop_record loops[TASK_LOOP_RECORDS];
 
@@ -147,6 +148,13 @@ static inline struct tasks *tasks_of_pool(paddock_pool *pool)
 static inline bool tasks_are_freed(const struct tasks *tasks)
 {
     return atomic_load(&tasks->freed);
+}
+
+/* The first scan may miss a task that is just being submitted. */
+static inline void tasks_note_deadline(struct tasks *tasks)
+{
+    if (load_relaxed(&tasks->expiries) != 2)
+        store_relaxed(&tasks->expiries, 2);
 }
 
 static inline struct task *task_of(struct item *item)

@@ -5,6 +5,7 @@
 #include "sched/crew.h"
 #include "sched/measure.h"
 #include "task/cycle.h"
+#include "task/finish.h"
 #include "task/help.h"
 
 /* How many milliseconds a wait that may fail goes on asking for memory. */
@@ -69,6 +70,15 @@ static void note_need(struct waiter *waiter, bool newly_listed)
         tell_special_threads(tasks);
 }
 
+/* Returns when the target's own deadline will cancel it, or NEVER. */
+static uint64_t expire_target(const struct helper *helper)
+{
+    struct target target = helper->target;
+    if (target.kind != TARGET_TASK || !task_lock_unfinished(target.object, target.generation))
+        return NEVER;
+    return finish_expire(target.object, helper->frame);
+}
+
 /* Sleeps, or does one of the things that must come first. Returns 0 to go round again. */
 static int rest(struct waiter *waiter)
 {
@@ -86,7 +96,8 @@ static int rest(struct waiter *waiter)
     }
     note_need(waiter, lists && waiter->listed);
     help_want_places(helper, true);
-    (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker, helper->deadline);
+    (void)crew_await(&helper->tasks->sched, &helper->mailbox.parker,
+                     smaller(helper->deadline, expire_target(helper)));
     return 0;
 }
 

@@ -246,6 +246,33 @@ TEST_ON(ANY_POOL, a_deadline_that_passes_during_a_prerequisite_cancels_the_task)
     EXPECT_SUCCEEDS(&first);
 }
 
+TEST_ON(SOME_WORKERS, a_wait_for_a_task_that_cannot_start_ends_at_its_deadline)
+{
+    paddock_task late[2];
+    paddock_task_options options = {.deadline = paddock_now() + A_MOMENT};
+    bed_pause();
+    assert_ok(paddock_task_submit(&late[0], bed.group, job_nothing, NULL, &options));
+    paddock_task blocker;
+    assert_ok(paddock_task_submit(&blocker, bed.group, job_nothing, NULL, NULL));
+    options.after = &blocker;
+    options.after_count = 1;
+    assert_ok(paddock_task_submit(&late[1], bed.group, job_nothing, NULL, &options));
+    assert_int_equal(paddock_task_wait(late[1], NULL), PADDOCK_CANCELLED);
+    assert_int_equal(paddock_task_wait(late[0], NULL), PADDOCK_CANCELLED);
+    bed_resume();
+    assert_int_equal(paddock_task_wait(blocker, NULL), PADDOCK_OK);
+}
+
+TEST_ON(ONE_WORKER, a_late_task_that_nobody_waits_for_ends_although_every_worker_is_stuck)
+{
+    paddock_task_options options = {.deadline = paddock_now() + A_MOMENT, .scope = bed.scope};
+    bed_pause();
+    assert_ok(paddock_task_submit(NULL, bed.other, job_nothing, NULL, &options));
+    assert_ok(paddock_scope_wait(bed.scope));
+    assert_int_equal(status_of(bed.other).cancelled, 1);
+    bed_resume();
+}
+
 TEST_ON(ANY_POOL, a_distant_deadline_changes_nothing)
 {
     first.asks = true;

@@ -227,3 +227,23 @@ TEST_ON(ONE_WORKER, a_null_scope_is_invalid)
     EXPECT_EQUAL(paddock_scope_release(NULL), -EINVAL);
     EXPECT_EQUAL(paddock_scope_free(NULL), -EINVAL);
 }
+
+static int submit_into_the_scope(void *arg)
+{
+    return paddock_task_submit(NULL, bed.group, job_nothing, arg,
+                               &(paddock_task_options){.scope = bed.scope});
+}
+
+static int close_the_scope_and_delegate(void *arg)
+{
+    (void)paddock_scope_close(bed.scope);
+    return paddock_task_submit(NULL, bed.group, submit_into_the_scope, arg, NULL);
+}
+
+TEST_ON(ANY_POOL, a_closed_scope_still_takes_any_descendant_of_its_tasks)
+{
+    assert_ok(paddock_task_submit(NULL, bed.group, close_the_scope_and_delegate, NULL,
+                                  &(paddock_task_options){.scope = bed.scope}));
+    assert_ok(paddock_scope_wait(bed.scope));
+    assert_int_equal(status_of(bed.group).succeeded, 3);
+}
