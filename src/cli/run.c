@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Enough for several seconds of the default load, in a trace that Perfetto still opens quickly. */
 enum { TRACE_EVENTS = 500000 };
@@ -27,8 +28,17 @@ static void drive(struct run *run)
     read_policies(run);
 }
 
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static enum cli_status drive_with_trace(struct run *run, const char *path)
 {
+    if (is_same_file(path, run->request->operand))
+        return cli_fail("%s: the trace would overwrite the settings", path);
     const paddock_profile_options options = {.has_capacity = true, .capacity = TRACE_EVENTS};
     int result = paddock_profile_start(run->pool, &options);
     if (result < 0)

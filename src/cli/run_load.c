@@ -125,6 +125,10 @@ static uint64_t feed_rate(struct run_load *load, uint64_t now)
 static uint64_t feed_backlog(struct run_load *load, uint64_t now)
 {
     unsigned backlog = BACKLOG_PER_THREAD * load->group->policy.concurrency;
+    /* The first load would otherwise take every place that the pool has. */
+    const struct run *run = load->run;
+    if (run->settings->limit)
+        backlog = (unsigned)smaller(backlog, larger(run->settings->limit / run->load_count, 2) - 1);
     unsigned unfinished = load->unfinished;
     if (unfinished >= backlog)
         return UINT64_MAX;

@@ -221,6 +221,9 @@ static enum cli_status print_text(const struct run *run, const struct run_share 
         print_remarks(&run->groups[i]);
         unpaced_backlog |= run->groups[i].backlogged && !run->groups[i].policy.paced;
     }
+    if (run->settings->limit && run->settings->limit < (pool->workers + 2) * run->load_count)
+        puts("The pool's limit is too low for every group to keep a backlog, so shares may not "
+             "hold.");
     if (pool->quota > 0)
         printf("Throttled in %" PRIu64 " of %" PRIu64 " periods; paced for %.2f s.\n",
                pool->throttled, pool->periods, seconds(pool->paced));

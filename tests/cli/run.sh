@@ -11,6 +11,7 @@ put far.ini '[group far]' 'cpus = 8191' 'strength = required'
 check "a refused group is named" refuses 1 '[group far] cpus: 8191' run far.ini
 check "a trace that cannot be written is refused at once" \
     refuses 1 'none/trace' run x.ini --trace none/trace --seconds 1000
+check "a trace does not overwrite the settings" refuses 1 'overwrite' run x.ini --trace ./x.ini
 
 # A slow machine does less in a given time, so this runs for longer until enough has been done.
 # rehearses CONDITION ARGUMENT...
