@@ -183,8 +183,8 @@ static uint64_t load(const struct operation *operation)
     }
 
 #define ATOMICS(width)                                                                             \
-    HOOK(uint##width##_t __tsan_atomic##width##_load(volatile uint##width##_t *address,            \
-                                                     int order))                                   \
+    HOOK(                                                                                          \
+        uint##width##_t __tsan_atomic##width##_load(volatile uint##width##_t *address, int order)) \
     {                                                                                              \
         return (uint##width##_t)load(OPERATION(address, order));                                   \
     }                                                                                              \

@@ -32,12 +32,12 @@ SCENARIO(forks_and_loops_run_each_part_once)
 {
     paddock_pool *pool =
         scenario_pool("workers = 3\n[group a]\nconcurrency = %u\n", 1 + world_random(2));
-    CHECK(!paddock_task_submit(NULL, scenario_any_group(pool), fork_and_loop, scenario_any_group(pool), NULL));
+    CHECK(!paddock_task_submit(NULL, scenario_any_group(pool), fork_and_loop,
+                               scenario_any_group(pool), NULL));
     if (world_random(2))
         (void)fork_and_loop(scenario_any_group(pool));
     CHECK(!paddock_pool_wait(pool) && !paddock_pool_free(pool));
 }
-
 
 static int count_leaves(void *arg)
 {

@@ -59,8 +59,9 @@ SCENARIO(limit_is_never_exceeded_and_its_places_come_back)
 {
     struct traffic traffic = {.limit = 1 + (int)world_random(3)};
     bool of_group = !world_random(3);
-    paddock_pool *pool = scenario_pool("workers = %s\n%slimit = %d\n[group a]\n", world_random(2) ? "1" : "none",
-                                       of_group ? "[group default]\n" : "", traffic.limit);
+    paddock_pool *pool =
+        scenario_pool("workers = %s\n%slimit = %d\n[group a]\n", world_random(2) ? "1" : "none",
+                      of_group ? "[group default]\n" : "", traffic.limit);
     traffic.groups[0] = paddock_pool_group(pool, NULL);
     traffic.groups[1] = paddock_pool_group(pool, of_group ? NULL : "a");
     unsigned producers[PRODUCERS];

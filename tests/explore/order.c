@@ -112,7 +112,7 @@ void order_access(const volatile void *address, size_t size, bool writes, bool a
     PLAIN(name, 16, writes)                                                                        \
     HOOK(void __tsan_##name##_range(void *address, size_t size))                                   \
     {                                                                                              \
-        order_access(address, (size_t)smaller(size, CHECKED_OF_A_COPY), writes, false, CALLER);                                        \
+        order_access(address, (size_t)smaller(size, CHECKED_OF_A_COPY), writes, false, CALLER);    \
     }
 
 PLAINS(read, false)

@@ -135,7 +135,6 @@ paddock_group *scenario_any_group(paddock_pool *pool)
     return paddock_pool_group(pool, world_random(2) ? "a" : NULL);
 }
 
-
 int job_nothing(void *unused)
 {
     (void)unused;

@@ -14,8 +14,8 @@
     static void sentence(void);                                                                    \
     __attribute__((constructor, no_sanitize("thread"))) static void add_##sentence(void)           \
     {                                                                                              \
-        static struct scenario scenario = {.name = #sentence, .run = (sentence)}; \
-        scenario_add(&scenario); \
+        static struct scenario scenario = {.name = #sentence, .run = (sentence)};                  \
+        scenario_add(&scenario);                                                                   \
     }                                                                                              \
     static void sentence(void)
 

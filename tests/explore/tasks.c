@@ -44,7 +44,8 @@ static void submit_graph(paddock_pool *pool, struct node nodes[TASKS], paddock_s
             node->after[each] = &nodes[world_random(index)];
             after[each] = node->after[each]->task;
         }
-        CHECK(!paddock_task_submit(&node->task, scenario_any_group(pool), run_node, node, &options));
+        CHECK(
+            !paddock_task_submit(&node->task, scenario_any_group(pool), run_node, node, &options));
     }
 }
 
@@ -53,8 +54,8 @@ static void *await_graph(void *arg)
     const struct node *nodes = arg;
     for (const struct node *node = nodes + TASKS; node-- > nodes;) {
         paddock_result result;
-        int outcome = (world_random(4) ? paddock_task_wait_for : paddock_task_help)(
-            node->task, PADDOCK_FOREVER, &result);
+        int outcome = (world_random(4) ? paddock_task_wait_for
+                                       : paddock_task_help)(node->task, PADDOCK_FOREVER, &result);
         CHECK(outcome == PADDOCK_CANCELLED || (outcome == PADDOCK_OK && result.ran));
         CHECK(node->runs == result.ran && node->cleanups == 1);
     }

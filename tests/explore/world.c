@@ -26,7 +26,7 @@ struct thread {
     bool started, ended;
     int64_t priority;
     unsigned stalled_until; /* a step */
-    const void *key; /* what it sleeps on, or NULL */
+    const void *key;        /* what it sleeps on, or NULL */
     uint64_t deadline;
     uintptr_t site;
     struct frame *frame; /* the library's thread-local */
