@@ -103,9 +103,12 @@ int system_unlock(void *lock)
     return 0;
 }
 
-int system_clock(struct timespec *time)
+/* A coarse clock that moved at every reading would end each turn after its first job. */
+int system_clock(clockid_t clock, struct timespec *time)
 {
     uint64_t now = world_read_clock();
+    if (clock == CLOCK_MONOTONIC_COARSE)
+        now -= now % MILLISECOND;
     *time = (struct timespec){(time_t)(now / SECOND), (long)(now % SECOND)};
     return 0;
 }

@@ -14,7 +14,7 @@ int system_join(pthread_t handle);
 pthread_t system_self(void);
 int system_lock(void *lock);
 int system_unlock(void *lock);
-int system_clock(struct timespec *time);
+int system_clock(clockid_t clock, struct timespec *time);
 void system_free(void *block);
 void *system_reallocarray(void *block, size_t count, size_t size);
 void *system_memcpy(void *to, const void *from, size_t size);
@@ -35,7 +35,7 @@ void system_await(int fd);
 #define pthread_rwlock_rdlock(lock) system_lock(lock)
 #define pthread_rwlock_wrlock(lock) system_lock(lock)
 #define pthread_rwlock_unlock(lock) system_unlock(lock)
-#define clock_gettime(clock, time) system_clock(time)
+#define clock_gettime(clock, time) system_clock(clock, time)
 #define eventfd_write(fd, amount) system_signal(fd, amount)
 #define free(block) system_free(block)
 #define reallocarray(block, count, size) system_reallocarray(block, count, size)
