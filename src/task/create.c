@@ -257,8 +257,11 @@ static INLINED int admit(const struct order *order, paddock_job job, struct task
     if (queued)
         submit_push(&submission, entry_for_item(&task->item, task_generation(task)));
     submit_end(&submission);
+    /* A wait that helps the group must hear of a task in no queue too, to run what that needs. */
     if (queued && order->blockers)
         crew_announce(order->group);
+    else if (!queued && UNLIKELY(sched_group_flags(order->group) & GATE_WORK))
+        gate_signal(&order->group->gate, GATE_WORK);
     *made = task;
     return 0;
 }

@@ -147,3 +147,45 @@ SCENARIO(job_of_the_host_frees_a_context)
         CHECK(!paddock_task_submit(NULL, scenario_any_group(pool), use_library, pool, NULL));
     CHECK(!paddock_pool_wait(pool) && !paddock_pool_free(pool));
 }
+
+struct library {
+    paddock_context *context;
+    struct counter started, dismissed;
+};
+
+static int await_dismissal(void *library)
+{
+    counter_await(&((struct library *)library)->dismissed, 1);
+    return 0;
+}
+
+static int await_library(void *arg)
+{
+    struct library *library = arg;
+    (void)counter_add(&library->started, 1);
+    CHECK(!paddock_context_wait(library->context));
+    return 0;
+}
+
+/* The only shared worker may be asleep in the wait when the context comes to need a host's task. */
+SCENARIO(wait_for_a_context_runs_what_a_later_task_needs)
+{
+    paddock_pool *pool = scenario_pool("workers = 1\n");
+    paddock_group *host = paddock_pool_group(pool, NULL);
+    paddock_group *group = NULL;
+    paddock_group_settings settings = {.name = "a", .dedicated = 1, .shared = PADDOCK_NO};
+    paddock_task needed;
+    struct library library = {0};
+    CHECK(!paddock_context_new(&library.context, pool, NULL, NULL));
+    CHECK(!paddock_context_group_new(&group, library.context, &settings, NULL));
+    CHECK(!paddock_submit(group, await_dismissal, &library));
+    CHECK(!paddock_submit(host, await_library, &library));
+    counter_await(&library.started, 1);
+    scenario_dawdle();
+    CHECK(!paddock_task_submit(&needed, host, job_nothing, NULL, NULL));
+    CHECK(!paddock_task_submit(NULL, group, job_nothing, NULL,
+                               &(paddock_task_options){.after = &needed, .after_count = 1}));
+    (void)counter_add(&library.dismissed, 1);
+    CHECK(!paddock_pool_wait(pool));
+    CHECK(!paddock_context_free(library.context) && !paddock_pool_free(pool));
+}
