@@ -146,13 +146,13 @@ static unsigned ready_levels(paddock_group *group, const struct seat *seat)
 static NOT_INLINED bool take_leveled(paddock_group *group, struct seat *seat, unsigned most,
                                      uint64_t now, struct entry *entry)
 {
-    if (UNLIKELY(load_relaxed(&group->spill)) && !seat->next.code && take_spilled(group, entry))
-        return true;
     unsigned ready = ready_levels(group, seat);
-    /* No other worker can see a successor, so nothing may run before it. Ending the turn queues it.
-     */
-    if (seat->next.code && ready != 1U << PADDOCK_NORMAL)
+    bool spilled = load_relaxed(&group->spill) != NULL;
+    /* No other worker can see a successor, so nothing may pass it. Ending the turn queues it. */
+    if (seat->next.code && (spilled || ready != 1U << PADDOCK_NORMAL))
         return false;
+    if (UNLIKELY(spilled) && take_spilled(group, entry))
+        return true;
     unsigned passed[SHARE_LEVELS];
     for (size_t level = 0; level < SHARE_LEVELS; level++)
         passed[level] = load_relaxed(&group->passed[level]);
