@@ -292,6 +292,8 @@ static bool should_leave(struct worker *worker)
 
 void serve(struct worker *worker)
 {
+    /* Others leave work to an idle worker whose mask fits, even before its first look. */
+    crew_start_searching(worker);
     while (!should_leave(worker)) {
         paddock_group *group = pick(worker, false);
         if (!group) {
