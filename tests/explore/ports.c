@@ -84,6 +84,17 @@ SCENARIO(event_loop_hears_of_every_outcome_and_aimed_task)
     CHECK(!paddock_port_free(port) && !paddock_pool_free(pool));
 }
 
+SCENARIO(owner_that_waits_for_the_pool_runs_its_aimed_tasks)
+{
+    paddock_pool *pool = pool_with_workers();
+    struct errand errands[TASKS];
+    paddock_port *port = submit_errands(pool, errands);
+    CHECK(!paddock_pool_wait(pool));
+    for (const struct errand *errand = errands; errand < errands + TASKS; errand++)
+        CHECK(errand->runs == 1 && !errand->deliveries);
+    CHECK(!paddock_port_free(port) && !paddock_pool_free(pool));
+}
+
 static void note_final(void *told, void *arg, paddock_result result)
 {
     (void)arg, (void)result;

@@ -1,4 +1,6 @@
 /* Scenarios for jobs that wait. */
+#include "base/clock.h"
+#include "base/futex.h"
 #include "explore/scenario.h"
 
 struct family {
@@ -46,6 +48,40 @@ SCENARIO(waiting_jobs_lend_and_regain_their_place)
                                    serial ? await_child_serially : await_child, &family, NULL));
     }
     CHECK(!paddock_pool_wait(family.pool) && !paddock_pool_free(family.pool));
+}
+
+struct errand {
+    paddock_group *group;
+    struct counter asked, ran;
+};
+
+static int hold_until_asked(void *errand)
+{
+    counter_await(&((struct errand *)errand)->asked, 1);
+    futex_nap(world_random(40) * MICROSECOND);
+    return 0;
+}
+
+static int wait_briefly(void *arg)
+{
+    struct errand *errand = arg;
+    paddock_task task;
+    CHECK(!paddock_task_submit(&task, errand->group, job_count, &errand->ran, NULL));
+    (void)counter_add(&errand->asked, 1);
+    int outcome = paddock_task_wait_for(task, 20 * MICROSECOND, NULL);
+    CHECK(outcome == PADDOCK_OK || outcome == -ETIMEDOUT);
+    counter_await(&errand->ran, 1);
+    return 0;
+}
+
+/* The place may come free just as the wait that it was being kept for gives up. */
+SCENARIO(wait_that_times_out_strands_no_job)
+{
+    paddock_pool *pool = scenario_pool("workers = 2\n[group a]\nconcurrency = 1\n");
+    struct errand errand = {.group = paddock_pool_group(pool, "a")};
+    CHECK(!paddock_submit(errand.group, hold_until_asked, &errand));
+    CHECK(!paddock_submit(paddock_pool_group(pool, NULL), wait_briefly, &errand));
+    CHECK(!paddock_pool_wait(pool) && !paddock_pool_free(pool));
 }
 
 struct member {
