@@ -2,6 +2,7 @@
  * that cannot with a valid argument, such as close() and clock_gettime(), are left alone. */
 #include "base/futex.h"
 #include "fault/fault.h"
+#include "sched/frame.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -78,9 +79,6 @@ FAILS(int, access, (const char *path, int mode), (path, mode), ENOMEM, -1)
 FAILS(DIR *, fdopendir, (int fd), (fd), ENOMEM, NULL)
 FAILS(struct dirent *, LARGE(readdir), (DIR *directory), (directory), ENOMEM, NULL)
 
-FAILS(int, pthread_attr_init, (pthread_attr_t *made), (made), ENOMEM, ENOMEM)
-FAILS(int, pthread_getattr_np, (pthread_t thread, pthread_attr_t *made), (thread, made), ENOMEM,
-      ENOMEM)
 FAILS(int, pthread_setname_np, (pthread_t thread, const char *name), (thread, name), EPERM, EPERM)
 FAILS(int, getrusage, (int who, struct rusage *usage), (who, usage), EPERM, -1)
 
@@ -193,6 +191,14 @@ STAND_IN(int, pthread_create,
                    : REAL(pthread_create)(thread, attributes, start, arg);
     fault_count_thread(code == 0);
     return code;
+}
+
+/* The library asks only inside a job. A sanitizer that is linked in asks as each thread starts. */
+STAND_IN(int, pthread_getattr_np, (pthread_t thread, pthread_attr_t *made))
+{
+    return frame_current && fault_strikes("pthread_getattr_np", ENOMEM)
+               ? ENOMEM
+               : REAL(pthread_getattr_np)(thread, made);
 }
 
 STAND_IN(int, pthread_join, (pthread_t thread, void **result))
