@@ -158,6 +158,7 @@ static struct worker *find_worker(struct sched *sched, const paddock_group *home
     struct worker *older = atomic_load(&sched->workers);
     *worker = (struct worker){.cpu = -1,
                               .core = -1,
+                              .spin.skips = 1, /* it would hold up the others' start */
                               .sched = sched,
                               .older = older,
                               .crew = &sched->crew,
