@@ -33,6 +33,7 @@ struct caches {
 struct crew {
     OWN_LINE atomic_uint idle; /* searchers and sleepers: see sched/crew.h */
     struct lock lock;          /* guards `sleepers` and each one's `asleep` */
+    atomic_bool napping;       /* a searcher has stepped aside */
     struct list sleepers;      /* the latest first */
 };
 
@@ -193,7 +194,9 @@ struct worker {
     bool interrupted; /* its job gave another group work, so the turn should end */
     uint64_t now;     /* the clock when it last looked */
     uint64_t accounted_at;
-    uint64_t linger; /* how long it last waited for a stream of jobs to gather */
+    uint64_t linger;      /* how long it last waited for a stream of jobs to gather */
+    uint64_t relieved_at; /* when another worker last ran short jobs of a group that it served */
+    unsigned caught_up;   /* jobs of turns that emptied a queue, less those of other turns */
     struct binding binding;
 
     /* Written while no thread runs it. */

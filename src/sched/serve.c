@@ -111,7 +111,7 @@ static uint64_t running_time(struct worker *worker, uint64_t elapsed)
     return preempt_discount(&worker->preempt_mark, worker->now, elapsed);
 }
 
-/* Returns true if the group is getting a stream of short jobs, and the worker has caught up. */
+/* Returns true if the group's jobs are short, and the worker has caught up with them. */
 static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
 {
     paddock_group *group = frame->group;
@@ -140,10 +140,12 @@ static bool end_turn(struct worker *worker, struct frame *frame, unsigned ran)
         seat->quantum = share_quantum(seat->quantum, ran, elapsed);
     if (!ran || elapsed > SHORT_JOB * (uint64_t)(ran + 3))
         return false;
+    if (load_relaxed(&group->streamer) != worker)
+        worker->relieved_at = load_relaxed(&group->streamed_at);
     store_relaxed(&group->streamer, worker);
     store_relaxed(&group->streamed_at, worker->now);
     store_relaxed(&group->streamed_job, (unsigned)(elapsed / ran));
-    return drained && ran > 1;
+    return drained;
 }
 
 static unsigned turn_length(struct worker *worker, const paddock_group *group,
@@ -170,6 +172,49 @@ static void linger(struct worker *worker, const paddock_group *group)
         futex_relax();
 }
 
+/* Before leaving its group, so that the next job is left to this worker and wakes no other. */
+static void turn_idle(struct worker *worker)
+{
+    paddock_group *group = load_relaxed(&worker->group);
+    if (group)
+        store_relaxed(&worker->woken_for, group);
+    worker->linger = worker->caught_up = 0;
+    store_relaxed(&worker->cpu, -1);
+    store_relaxed(&worker->since, 0);
+    if (!worker->searching)
+        crew_start_searching(worker);
+    leave(worker);
+}
+
+/* While another worker keeps up with streams in several groups, this one would only take the
+ * submitter's CPU. It naps as a searcher, so nobody is woken in its place. */
+static bool step_aside(struct worker *worker)
+{
+    uint64_t lately = DOZE + worker->picker.count * MICROSECOND;
+    if (worker->relieved_at + lately < worker->now || atomic_exchange(&worker->crew->napping, true))
+        return false;
+    turn_idle(worker);
+    futex_nap(2 * DOZE);
+    atomic_store(&worker->crew->napping, false);
+    return true;
+}
+
+/* After a turn in which the worker has caught up with `ran` short jobs. */
+static void let_jobs_gather(struct worker *worker, const paddock_group *group, unsigned ran)
+{
+    if (worker->picker.count <= 1) {
+        if (ran > 1)
+            linger(worker, group);
+        return;
+    }
+    worker->caught_up += ran;
+    if (worker->caught_up < SHARE_MOST_JOBS)
+        return;
+    worker->caught_up = 0;
+    if (!step_aside(worker))
+        linger(worker, group);
+}
+
 static void take_turn(struct worker *worker, paddock_group *group)
 {
     struct frame frame;
@@ -185,8 +230,10 @@ static void take_turn(struct worker *worker, paddock_group *group)
         futex_nap(KNOCK);
         cap_unwant(group);
         worker->now = clock_now();
-    } else if (streaming && worker->picker.count <= 1 && load_relaxed(&worker->sched->spin_limit)) {
-        linger(worker, group);
+    } else if (streaming && load_relaxed(&worker->sched->spin_limit)) {
+        let_jobs_gather(worker, group, ran);
+    } else {
+        worker->caught_up -= (unsigned)smaller(worker->caught_up, ran);
     }
 }
 
@@ -267,20 +314,6 @@ static paddock_group *idle(struct worker *worker, bool after_turn)
     if (!spins && limit)
         spin_skipped(&worker->spin, clock_now() - start, limit);
     return NULL;
-}
-
-/* Before leaving its group, so that the next job is left to this worker and wakes no other. */
-static void turn_idle(struct worker *worker)
-{
-    paddock_group *group = load_relaxed(&worker->group);
-    if (group)
-        store_relaxed(&worker->woken_for, group);
-    worker->linger = 0;
-    store_relaxed(&worker->cpu, -1);
-    store_relaxed(&worker->since, 0);
-    if (!worker->searching)
-        crew_start_searching(worker);
-    leave(worker);
 }
 
 static bool should_leave(struct worker *worker)

@@ -66,7 +66,9 @@ unsigned share_turn_limit(size_t count, unsigned workers, bool moved)
         return SHARE_MOST_JOBS;
     if (workers <= 1 && count <= SHARE_EXACT_GROUPS)
         return 1;
-    return moved ? 128 : (unsigned)smaller(larger(32, 2 * count), SHARE_MOST_JOBS);
+    if (count > SHARE_EXACT_GROUPS)
+        return SHARE_MOST_JOBS;
+    return moved ? 128 : (unsigned)larger(32, SHARE_MOST_JOBS / larger(workers, 2));
 }
 
 enum paddock_urgency share_pick_urgency(unsigned ready, unsigned passed[SHARE_LEVELS])
