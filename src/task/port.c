@@ -180,10 +180,11 @@ struct parcel port_unpack(struct delivery *delivery, struct task_list *outcomes)
     struct sched *sched = &delivery->port->tasks->sched;
     struct task *task = outcomes->first;
     outcomes->first = task->next;
-    if (outcomes->first) {
-        prefetch_to_write(outcomes->first);
-        prefetch_to_write((char *)outcomes->first + CACHE_LINE);
-    }
+    /* Tasks mostly end in the order in which they were made, which is that of memory. */
+    prefetch_to_write((char *)task + 8 * sizeof *task);
+    prefetch_to_write((char *)task + 8 * sizeof *task + CACHE_LINE);
+    prefetch_to_write((char *)task->extra + 8 * (size_t)SCHED_SMALL_CELL);
+    prefetch_to_write(outcomes->first);
     uint64_t state = task_lock(task);
     struct extra *extra = task->extra;
     struct parcel parcel = {task_result(task), task->arg, extra->done, extra->done_data,
