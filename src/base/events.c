@@ -85,7 +85,7 @@ static size_t wrapped(const struct events *events, size_t position)
 }
 
 /* Under the stage's lock. */
-static void empty_stage(struct events *events, struct events_stage *stage)
+static NOT_INLINED void empty_stage(struct events *events, struct events_stage *stage)
 {
     lock_take(&events->lock);
     for (const struct event *event = stage->events; event < stage->events + stage->count; event++) {
@@ -104,17 +104,23 @@ static void empty_stage(struct events *events, struct events_stage *stage)
     stage->count = 0;
 }
 
-void events_add(struct events *events, const struct event *added, size_t count)
+void events_add(struct events *events, struct event event, uint64_t ready)
 {
     struct events_stage *stages = load_acquire(&events->stages); /* pairs with make_stages() */
     if (!stages)
         return;
-    struct events_stage *stage = &stages[(added->worker + 1) % STAGES];
+    struct events_stage *stage = &stages[(event.worker + 1) % STAGES];
     lock_take(&stage->lock);
-    if (stage->count + count > STAGE_EVENTS)
+    if (stage->count + 2 > STAGE_EVENTS)
         empty_stage(events, stage);
-    for (size_t each = 0; each < count; each++)
-        stage->events[stage->count++] = added[each];
+    if (ready) {
+        struct event *delay = &stage->events[stage->count++];
+        *delay = event;
+        delay->kind = PADDOCK_EVENT_DELAY;
+        delay->start = ready;
+        delay->duration = event.start - ready;
+    }
+    stage->events[stage->count++] = event;
     lock_give(&stage->lock);
 }
 

@@ -56,9 +56,10 @@ static inline bool events_are_on(const struct events *events)
 /* Discards the events and starts a new epoch. Returns 0 or -ENOMEM. */
 int events_switch(struct events *events, bool on, size_t capacity);
 
-/* Adds one or two events of one thread. They wait on a stage until it is full or is collected. The
- * buffer then keeps those that fit, counts the others, and ignores any from before this epoch. */
-void events_add(struct events *events, const struct event *added, size_t count);
+/* Adds an event, after its delay since `ready` unless that is 0. They wait on a stage until it is
+ * full or is collected. The buffer then keeps those that fit, counts the others, and ignores any
+ * from before this epoch. */
+void events_add(struct events *events, struct event event, uint64_t ready);
 
 /* Brings the buffer and the labels' totals up to date with every event added so far. */
 void events_collect(struct events *events);

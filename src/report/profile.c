@@ -65,15 +65,15 @@ int paddock_profile_status(paddock_pool *pool, paddock_profile_state *state)
     return code;
 }
 
-static void spell_out(struct events *events, const struct event *event, paddock_event *out)
+static bool have_same_names(const struct event *a, const struct event *b)
 {
-    *out = (paddock_event){.kind = (enum paddock_event_kind)event->kind,
-                           .thread = event->thread,
-                           .worker = event->worker,
-                           .context = event->context,
-                           .start = event->start,
-                           .duration = event->duration,
-                           .frame = event->frame};
+    return a->label == b->label && a->group == b->group && a->worker == b->worker &&
+           a->dedicated == b->dedicated;
+}
+
+static void spell_names(struct events *events, const struct event *event, paddock_event *out)
+{
+    *out = (paddock_event){0};
     if (event->label)
         out->label = events_text(events, &events->labels, event->label).text;
     if (event->group)
@@ -81,6 +81,25 @@ static void spell_out(struct events *events, const struct event *event, paddock_
                        events_text(events, &events->names, event->group).text);
     if (event->worker >= 0)
         worker_name(out->thread_name, (unsigned)event->worker, event->dedicated);
+}
+
+/* Neighbours mostly have the same names, which cost more to spell than a job does to run. */
+static void spell_out(struct events *events, const struct event *taken, size_t count,
+                      paddock_event *out)
+{
+    paddock_event names;
+    for (const struct event *event = taken; event < taken + count; event++, out++) {
+        if (event == taken || !have_same_names(event, event - 1))
+            spell_names(events, event, &names);
+        *out = names;
+        out->kind = (enum paddock_event_kind)event->kind;
+        out->thread = event->thread;
+        out->worker = event->worker;
+        out->context = event->context;
+        out->start = event->start;
+        out->duration = event->duration;
+        out->frame = event->frame;
+    }
 }
 
 int paddock_profile_drain(paddock_pool *pool, paddock_event *events, size_t capacity)
@@ -93,8 +112,8 @@ int paddock_profile_drain(paddock_pool *pool, paddock_event *events, size_t capa
     for (size_t taken = 1; taken && count < most;) {
         struct event step[DRAIN_STEP];
         taken = events_take(events_of(pool), step, (size_t)smaller(DRAIN_STEP, most - count));
-        for (size_t each = 0; each < taken; each++)
-            spell_out(events_of(pool), &step[each], &events[count++]);
+        spell_out(events_of(pool), step, taken, events + count);
+        count += taken;
     }
     return (int)count;
 }

@@ -66,16 +66,11 @@ static struct event event_until_now(struct sched *sched, const struct frame *fra
     return event;
 }
 
-NOT_INLINED void measure_record(const struct frame *frame, struct measure measure)
+FLATTENED NOT_INLINED void measure_record(const struct frame *frame, struct measure measure)
 {
-    struct event events[2];
-    events[1] = event_until_now(frame->sched, frame, PADDOCK_EVENT_RUN, measure.start);
-    events[1].label = frame->label;
-    events[0] = events[1];
-    events[0].kind = PADDOCK_EVENT_DELAY;
-    events[0].start = measure.ready;
-    events[0].duration = measure.start - measure.ready;
-    events_add(&frame->sched->events, measure.ready ? events : events + 1, measure.ready ? 2 : 1);
+    struct event event = event_until_now(frame->sched, frame, PADDOCK_EVENT_RUN, measure.start);
+    event.label = frame->label;
+    events_add(&frame->sched->events, event, measure.ready);
 }
 
 NOT_INLINED void measure_record_span(struct sched *sched, enum paddock_event_kind kind,
@@ -85,5 +80,5 @@ NOT_INLINED void measure_record_span(struct sched *sched, enum paddock_event_kin
     struct event event =
         event_until_now(sched, frame && frame->sched == sched ? frame : NULL, kind, start);
     event.label = label;
-    events_add(&sched->events, &event, 1);
+    events_add(&sched->events, event, 0);
 }
