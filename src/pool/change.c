@@ -152,7 +152,7 @@ int change_apply(paddock_pool *pool, struct change *change, paddock_error *error
             pool->behind = code != 0;
         if (whole && !starts) {
             SCHED_FOR_EACH_WORKER(worker, sched)
-                placement_repair(worker, change->followed);
+                binding_repair(worker, change->followed);
         }
     }
     draft_clear(&draft, pool);

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "pool/probe.h"
+#include "sched/binding.h"
 #include "sched/count.h"
 #include "sched/pacing.h"
-#include "sched/placement.h"
 #include "task/finish.h"
 #include "task/port.h"
 
@@ -104,7 +104,7 @@ static void look(paddock_pool *pool)
     } else {
         /* Linux 6.1 drops every pin when a cpuset changes, even if it then changes back. */
         SCHED_FOR_EACH_WORKER(worker, sched)
-            placement_repair(worker, false);
+            binding_repair(worker, false);
         worker_join(sched, NULL, false);
     }
     pthread_mutex_unlock(&pool->change_lock);

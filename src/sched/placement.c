@@ -1,7 +1,4 @@
-/* Putting a thread where a group's jobs belong, and verifying that it is there.
- *
- * Lock order: a binding's lock, then the scheduler's `place_lock`. No system call is made under
- * the second. */
+/* Deciding where a thread belongs for a group's jobs, and when to check that it is there. */
 #include "sched/placement.h"
 
 #include "base/clock.h"
@@ -11,9 +8,6 @@
 #include <stdlib.h>
 
 #define REVIEW_INTERVAL MILLISECOND
-#define RETRY_INTERVAL (50 * MICROSECOND)
-
-enum { MOST_TRIES = 100 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -80,21 +74,6 @@ void placement_end(struct sched *sched)
     pthread_mutex_unlock(&sched->place_lock);
 }
 
-static const struct bound unbound = {.cpu = -1, .node = -1};
-
-void placement_init_binding(struct binding *binding, const paddock_cpuset *home)
-{
-    *binding = (struct binding){.home = home, .lock = PTHREAD_MUTEX_INITIALIZER, .bound = unbound};
-}
-
-void placement_forget(struct binding *binding)
-{
-    binding->bound = unbound;
-    binding->astray = false;
-    store_relaxed(&binding->id, 0);
-    store_relaxed(&binding->cpus_id, 0);
-}
-
 /* A task's own cost makes a place of its own. */
 static uint64_t id_for(const paddock_group *group, enum paddock_cost cost)
 {
@@ -158,7 +137,8 @@ static bool resolve(const struct frame *frame, enum paddock_cost cost, struct bo
                              .generation = sched->generation,
                              .group = group,
                              .cpu = -1,
-                             .node = group->place.node};
+                             .node = group->place.node,
+                             .required = group->place.required};
     bool any = !cpuset_is_empty(&wanted->mask);
     if (any && wanted->id & PLACEMENT_CHOSEN)
         choose_cpu(frame, cost, wanted);
@@ -167,102 +147,6 @@ static bool resolve(const struct frame *frame, enum paddock_cost cost, struct bo
     bool usable = any || !group->place.required;
     pthread_mutex_unlock(&sched->place_lock);
     return usable;
-}
-
-bool placement_has_mask(const struct sched *sched, int thread, const paddock_cpuset *mask)
-{
-    paddock_cpuset actual;
-    return !machine_get_mask(sched->machine, thread, &actual) && cpuset_equal(&actual, mask);
-}
-
-/* The kernel trims a mask without saying so, hence the second look. */
-static int set_mask(struct sched *sched, int thread, const paddock_cpuset *mask)
-{
-    int code = machine_set_mask(sched->machine, thread, mask);
-    if (code)
-        return code;
-    return placement_has_mask(sched, thread, mask) ? 0 : -ERANGE;
-}
-
-/* Giving a thread back what it had takes kernel memory too, and there is nobody to tell of a
- * failure. So a shortage is sat out for a while. */
-static bool is_worth_retrying(int code, unsigned *tries)
-{
-    if (code != -ENOMEM || ++*tries == MOST_TRIES)
-        return false;
-    futex_nap(RETRY_INTERVAL);
-    return true;
-}
-
-static void unmask(struct sched *sched, int thread, struct binding *binding)
-{
-    const paddock_cpuset *home = binding->home;
-    pthread_mutex_lock(&sched->place_lock);
-    paddock_cpuset mask = home && !cpuset_equal(home, &sched->eligible) ? *home : sched->unbound;
-    pthread_mutex_unlock(&sched->place_lock);
-    int code = 0;
-    unsigned tries = 0;
-    do
-        code = machine_set_mask(sched->machine, thread, &mask);
-    while (is_worth_retrying(code, &tries));
-    binding->astray = code != 0;
-}
-
-static int take_mask(struct sched *sched, struct binding *binding, const struct bound *wanted)
-{
-    const struct bound *had = &binding->bound;
-    bool doubted = load_relaxed(&binding->stale) && atomic_exchange(&binding->stale, false);
-    if (!wanted->masked) {
-        if (had->masked || (doubted && had->id))
-            unmask(sched, 0, binding);
-        return 0;
-    }
-    if (!doubted && !(wanted->id & PLACEMENT_REQUIRED) && had->masked &&
-        cpuset_equal(&had->mask, &wanted->mask))
-        return 0;
-    if (placement_has_mask(sched, 0, &wanted->mask))
-        return 0;
-    binding->moved = true;
-    int code = set_mask(sched, 0, &wanted->mask);
-    if (code)
-        unmask(sched, 0, binding);
-    else
-        atomic_fetch_add(&wanted->group->tallies.binds, 1);
-    return code;
-}
-
-static int take_node(struct binding *binding, int node)
-{
-    int had = binding->bound.node;
-    if (node == had)
-        return 0;
-    int code = had < 0 ? memory_save(&binding->memory) : 0;
-    if (node >= 0 && !code)
-        code = memory_prefer((unsigned)node);
-    bool restores = had >= 0 && (node < 0 || code);
-    for (unsigned tries = 0; restores;)
-        restores = is_worth_retrying(memory_restore(&binding->memory), &tries);
-    return code;
-}
-
-/* Under the binding's lock. What fails is left unbound, but the id is kept, so that a preferred
- * group does not try again for every job. */
-static int take(struct sched *sched, struct binding *binding, const struct bound *wanted)
-{
-    int mask_code = take_mask(sched, binding, wanted);
-    int node_code = take_node(binding, wanted->node);
-    binding->bound = *wanted;
-    if (mask_code) {
-        binding->bound.masked = false;
-        binding->bound.cpu = -1;
-    }
-    if (node_code)
-        binding->bound.node = -1;
-    int code = mask_code ? mask_code : node_code;
-    binding->bound.failed = code != 0;
-    store_relaxed(&binding->id, wanted->id);
-    store_relaxed(&binding->cpus_id, wanted->cpus_id);
-    return code;
 }
 
 static void note_verified(const struct frame *frame)
@@ -295,7 +179,8 @@ static NOT_INLINED bool rebind(struct frame *frame, enum paddock_cost cost)
     uint64_t began = timed ? clock_now() : 0;
     binding->moved = false;
     pthread_mutex_lock(&binding->lock);
-    int code = resolve(frame, cost, &wanted) ? take(frame->sched, binding, &wanted) : -ENODEV;
+    int code =
+        resolve(frame, cost, &wanted) ? binding_take(frame->sched, binding, &wanted) : -ENODEV;
     pthread_mutex_unlock(&binding->lock);
     binding->review = false;
     if (timed && binding->moved)
@@ -319,7 +204,7 @@ NOT_INLINED bool placement_enter_slowly(struct frame *frame, enum paddock_cost c
         return rebind(frame, cost);
     if (!(id & PLACEMENT_REQUIRED))
         return true;
-    if (binding->bound.failed || !placement_has_mask(frame->sched, 0, &binding->bound.mask))
+    if (binding->bound.failed || !binding_has_mask(frame->sched, 0, &binding->bound.mask))
         return rebind(frame, cost);
     if (UNLIKELY(load_relaxed(&frame->group->verified_cpu) < 0))
         note_verified(frame);
@@ -383,7 +268,7 @@ void placement_detour(struct detour *detour, struct frame *frame, enum paddock_c
             detour->visitor.bound = frame->binding->bound;
         } else if (asks && keep_home(detour, frame->group)) {
             detour->binding = &detour->visitor;
-            placement_init_binding(&detour->visitor, &detour->home);
+            binding_init(&detour->visitor, &detour->home);
             atomic_fetch_add(&frame->sched->detours, 1);
         } else {
             return;
@@ -399,49 +284,10 @@ void placement_return(struct detour *detour, struct sched *sched)
         return;
     struct binding *binding = detour->binding;
     pthread_mutex_lock(&binding->lock);
-    if (take(sched, binding, binding == &detour->visitor ? &unbound : &detour->visitor.bound))
+    if (binding_take(sched, binding, binding == &detour->visitor ? NULL : &detour->visitor.bound))
         store_relaxed(&binding->stale, true);
     pthread_mutex_unlock(&binding->lock);
     detour->taken = false;
     if (binding == &detour->visitor)
         atomic_fetch_sub(&sched->detours, 1);
-}
-
-/* Under both locks: the mask that a bound worker should have now. Returns false for none. */
-static bool mask_due(const struct sched *sched, const struct bound *bound, paddock_cpuset *mask)
-{
-    *mask = bound->mask;
-    if (!bound->masked || bound->generation == sched->generation)
-        return bound->masked;
-    const struct place *place = &bound->group->place;
-    if (bound->cpu >= 0 && cpuset_within(mask, &place->cpus))
-        return true;
-    *mask = place->cpus;
-    return place->narrowed && !cpuset_is_empty(mask);
-}
-
-void placement_repair(struct worker *worker, bool changed)
-{
-    struct sched *sched = worker->sched;
-    struct binding *binding = &worker->binding;
-    paddock_cpuset due;
-    paddock_cpuset actual;
-    pthread_mutex_lock(&binding->lock);
-    pthread_mutex_lock(&sched->place_lock);
-    bool masked = mask_due(sched, &binding->bound, &due);
-    if (!masked)
-        due = sched->eligible;
-    pthread_mutex_unlock(&sched->place_lock);
-    int thread = atomic_load(&worker->thread);
-    bool wrong = thread && !machine_get_mask(sched->machine, thread, &actual) &&
-                 !cpuset_equal(&actual, &due);
-    /* An unbound worker may have been narrowed on purpose, by its job or its own cgroup. */
-    if (wrong && !binding->bound.masked)
-        wrong =
-            binding->astray || (!worker->own_cgroup && (changed || !cpuset_within(&actual, &due)));
-    if (wrong && (!masked || set_mask(sched, thread, &due)))
-        unmask(sched, thread, binding);
-    if (wrong || binding->bound.failed)
-        store_relaxed(&binding->stale, true);
-    pthread_mutex_unlock(&binding->lock);
 }

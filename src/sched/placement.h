@@ -1,4 +1,4 @@
-/* Putting a thread where a group's jobs belong, and verifying that it is there.
+/* Deciding where a thread belongs for a group's jobs, and when to check that it is there.
  *
  * Each place has an id: a hash of all that makes it different, and of the plan's generation. It is
  * 0 for a group that asks for nothing. A thread whose binding has the same id is in place, so the
@@ -7,6 +7,7 @@
 #define PADDOCK_SCHED_PLACEMENT_H
 
 #include "plan/plan.h"
+#include "sched/binding.h"
 #include "sched/frame.h"
 
 /* The low bits of an id. */
@@ -24,14 +25,6 @@ void placement_begin(struct sched *sched, struct layout *layout, const paddock_c
 void placement_set(paddock_group *group, const struct plan_group *plan, enum paddock_cost cost,
                    bool binding);
 void placement_end(struct sched *sched);
-
-void placement_init_binding(struct binding *binding, const paddock_cpuset *home);
-
-/* Under its lock: marks a binding as unbound, for the next thread that will have it. */
-void placement_forget(struct binding *binding);
-
-/* Asks the kernel. `thread` is a kernel id, or 0. */
-bool placement_has_mask(const struct sched *sched, int thread, const paddock_cpuset *mask);
 
 bool placement_enter_slowly(struct frame *frame, enum paddock_cost cost);
 
@@ -70,9 +63,5 @@ struct detour {
 /* Call it for each frame that will run such work, and placement_return() after the last. */
 void placement_detour(struct detour *detour, struct frame *frame, enum paddock_cost cost);
 void placement_return(struct detour *detour, struct sched *sched);
-
-/* Puts a worker's mask right from another thread, since the worker may be asleep or in a long job.
- * `changed` says that the eligible CPUs are new, so an unbound worker may be missing some. */
-void placement_repair(struct worker *worker, bool changed);
 
 #endif

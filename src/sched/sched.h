@@ -133,7 +133,7 @@ struct bound {
     int cpu;              /* the one that locality or cost chose, or -1 */
     int core;             /* that CPU's, as the layout names it */
     int node;             /* whose memory it prefers, or -1 */
-    bool masked;
+    bool masked, required;
     bool failed; /* the mask or the node could not be had */
 };
 

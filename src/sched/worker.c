@@ -4,8 +4,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cgroup/join.h"
+#include "sched/binding.h"
 #include "sched/crew.h"
-#include "sched/placement.h"
+#include "sched/frame.h"
 #include "sched/serve.h"
 
 #include <errno.h>
@@ -94,8 +95,8 @@ static bool settle_in(const struct start *start)
     if (home || start->inherits_slice)
         ask_for_slice(home ? PROMPT_SLICE : 0);
     const paddock_cpuset *eligible = start->launch->eligible;
-    if (eligible && !placement_has_mask(worker->sched, 0, eligible))
-        placement_repair(worker, true);
+    if (eligible && !binding_has_mask(worker->sched, 0, eligible))
+        binding_repair(worker, true);
     paddock_error error = {0};
     if (start->cgroup && cgroup_join_thread(start->cgroup, &error)) {
         (void)error_prefix(&error, error.code, "[group %s] ", home->name);
@@ -135,7 +136,7 @@ static void *run(void *arg)
     /* After this the kernel may give the id to another thread, whose mask is not ours to repair. */
     pthread_mutex_lock(&worker->binding.lock);
     atomic_store(&worker->thread, 0);
-    placement_forget(&worker->binding);
+    binding_forget(&worker->binding);
     worker->own_cgroup = false;
     pthread_mutex_unlock(&worker->binding.lock);
     frame_current = NULL;
@@ -163,7 +164,7 @@ static struct worker *find_worker(struct sched *sched, const paddock_group *home
                               .older = older,
                               .crew = &sched->crew,
                               .index = older ? older->index + 1 : 0};
-    placement_init_binding(&worker->binding, NULL);
+    binding_init(&worker->binding, NULL);
     store_release(&sched->workers, worker);
     return worker;
 }
