@@ -2,7 +2,6 @@
  * that cannot with a valid argument, such as close() and clock_gettime(), are left alone. */
 #include "base/futex.h"
 #include "fault/fault.h"
-#include "sched/frame.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -193,10 +192,11 @@ STAND_IN(int, pthread_create,
     return code;
 }
 
-/* The library asks only inside a job. A sanitizer that is linked in asks as each thread starts. */
+/* A sanitizer that is linked in asks too, before each new thread has started. */
 STAND_IN(int, pthread_getattr_np, (pthread_t thread, pthread_attr_t *made))
 {
-    return frame_current && fault_strikes("pthread_getattr_np", ENOMEM)
+    bool started = gettid() == getpid() || paddock_worker_index() >= 0;
+    return started && fault_strikes("pthread_getattr_np", ENOMEM)
                ? ENOMEM
                : REAL(pthread_getattr_np)(thread, made);
 }

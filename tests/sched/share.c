@@ -271,7 +271,7 @@ TEST(a_capped_group_banks_no_credit)
     assert_ok(paddock_group_wait(b));
     hold_release(&aside);
     assert_ok(paddock_pool_free(pool));
-    assert_even(journal.text, 32);
+    assert_even(journal.text, LONGEST_TURN / 2);
 }
 
 enum { RELAYED_JOBS = 2000 };
