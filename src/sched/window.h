@@ -1,12 +1,12 @@
 /* How long to pause paced work: a pure function of the CPU time used in the last quota period.
  *
- * The kernel does not say where its periods start. If no window of one period's length holds more
- * than the quota, then none of the kernel's periods does. */
+ * If no window of one period's length holds more than the quota, then none of the kernel's periods
+ * does. That serves until it is known where they begin. From then on paced work goes first in each
+ * period, and leaves what the rest of the cgroup is expected to use. */
 #ifndef PADDOCK_SCHED_WINDOW_H
 #define PADDOCK_SCHED_WINDOW_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sched/period.h"
 
 #define WINDOW_SAMPLES 256
 
@@ -19,6 +19,7 @@ struct window {
     struct window_sample samples[WINDOW_SAMPLES]; /* a ring */
     uint64_t count;
     uint64_t held_since; /* 0 while paced work runs */
+    struct period period;
 };
 
 struct window_limits {
@@ -34,6 +35,6 @@ struct window_verdict {
 
 /* Records that the counter stood at `now.used`, and decides. */
 struct window_verdict window_decide(struct window *window, const struct window_limits *limits,
-                                    struct window_sample now);
+                                    struct period_look now);
 
 #endif

@@ -10,12 +10,13 @@ struct scene {
     unsigned cpus;  /* each runs paced work whenever it may */
     double others;  /* CPUs' worth that the rest of the cgroup uses */
     int idle_steps; /* before paced work arrives */
+    int phase; /* the step at which the kernel starts a period and counts it; 0 if it does not */
 };
 
 /* Shares of one period's quota, and steps. */
 struct outcome {
-    double fullest_window, paced_mean;
-    int first_hold, longest_hold;
+    double fullest_window, fullest_period, paced_mean;
+    int first_hold, longest_hold, looks_while_held;
 };
 
 static struct outcome simulate(struct scene scene)
@@ -31,8 +32,12 @@ static struct outcome simulate(struct scene scene)
     for (int i = 0, held = 0; i < STEPS; i++) {
         uint64_t now = 7 * SECOND + (uint64_t)i * step;
         bool busy = i >= scene.idle_steps;
-        if (i == 0 || (busy && now >= verdict.until))
-            verdict = window_decide(window, &limits, (struct window_sample){now, used[i]});
+        int begun = scene.phase ? (i + STEPS_IN_PERIOD - scene.phase) / STEPS_IN_PERIOD : 0;
+        if (i == 0 || (busy && now >= verdict.until)) {
+            outcome.looks_while_held += verdict.hold;
+            verdict =
+                window_decide(window, &limits, (struct period_look){now, used[i], (uint64_t)begun});
+        }
         double paced = busy && !verdict.hold ? scene.cpus - scene.others : 0;
         used[i + 1] = used[i] + (uint64_t)((paced + scene.others) * (double)step);
 
@@ -41,6 +46,8 @@ static struct outcome simulate(struct scene scene)
         held = verdict.hold ? held + 1 : 0;
         if (fullness > outcome.fullest_window)
             outcome.fullest_window = fullness;
+        if ((i + 1) % STEPS_IN_PERIOD == scene.phase && fullness > outcome.fullest_period)
+            outcome.fullest_period = fullness;
         if (held > outcome.longest_hold)
             outcome.longest_hold = held;
         if (held && i < outcome.first_hold)
@@ -69,25 +76,59 @@ TEST(no_window_holds_more_than_the_quota_and_little_of_it_goes_unused)
         unsigned cpus;
     } limits[] = {{0.5, 2}, {1, 2}, {1.5, 2}, {4, 8}, {100, 256}};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        assert_paced_well((struct scene){100 * MILLISECOND, limits[i].quota, limits[i].cpus, 0, 0},
-                          0.9);
-        assert_paced_well((struct scene){SECOND, limits[i].quota, limits[i].cpus, 0, 0}, 0.9);
-        assert_paced_well((struct scene){10 * MILLISECOND, limits[i].quota, limits[i].cpus, 0, 0},
-                          0.7);
+        assert_paced_well(
+            (struct scene){100 * MILLISECOND, limits[i].quota, limits[i].cpus, 0, 0, 0}, 0.9);
+        assert_paced_well((struct scene){SECOND, limits[i].quota, limits[i].cpus, 0, 0, 0}, 0.9);
+        assert_paced_well(
+            (struct scene){10 * MILLISECOND, limits[i].quota, limits[i].cpus, 0, 0, 0}, 0.7);
     }
 }
 
 TEST(steady_use_by_the_rest_of_the_cgroup_is_left_its_room)
 {
-    assert_paced_well((struct scene){100 * MILLISECOND, 1, 2, 0.1, STEPS_IN_PERIOD}, 0.85);
-    assert_paced_well((struct scene){100 * MILLISECOND, 1, 2, 0.5, STEPS_IN_PERIOD}, 0.85);
-    assert_paced_well((struct scene){100 * MILLISECOND, 4, 8, 3, STEPS_IN_PERIOD}, 0.85);
+    assert_paced_well((struct scene){100 * MILLISECOND, 1, 2, 0.1, STEPS_IN_PERIOD, 0}, 0.85);
+    assert_paced_well((struct scene){100 * MILLISECOND, 1, 2, 0.5, STEPS_IN_PERIOD, 0}, 0.85);
+    assert_paced_well((struct scene){100 * MILLISECOND, 4, 8, 3, STEPS_IN_PERIOD, 0}, 0.85);
+}
+
+TEST(in_step_with_the_kernels_periods_more_is_used_and_none_is_overspent)
+{
+    static const struct scene scenes[] = {{.quota = 0.5, .cpus = 2, .others = 0.07},
+                                          {.quota = 1.5, .cpus = 2, .others = 0.5},
+                                          {.quota = 2, .cpus = 4}};
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        for (int phase = 1; phase < STEPS_IN_PERIOD; phase += 111) {
+            struct scene scene = scenes[i];
+            scene.period = 100 * MILLISECOND;
+            scene.idle_steps = STEPS_IN_PERIOD;
+            scene.phase = phase;
+            struct outcome outcome = simulate(scene);
+            double share = outcome.paced_mean + scene.others / scene.quota;
+            if (outcome.fullest_period > 1 || share < 0.94 ||
+                outcome.looks_while_held > 8 * PERIODS)
+                fail_msg("quota %g, phase %d: fullest period %.3f, mean %.3f, %d looks",
+                         scene.quota, phase, outcome.fullest_period, share,
+                         outcome.looks_while_held);
+        }
+    }
+}
+
+TEST(a_small_quota_on_a_large_machine_keeps_a_margin_only_for_the_cpus_that_it_can_use)
+{
+    struct window *window = calloc(1, sizeof *window);
+    struct window_limits limits = {100 * MILLISECOND, 100 * MILLISECOND, 256, 0};
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND, 0, 0}).hold);
+    struct period_look look = {SECOND + 90 * MILLISECOND, 90 * MILLISECOND, 0};
+    assert_false(window_decide(window, &limits, look).hold);
+    look.used = 99 * MILLISECOND;
+    assert_true(window_decide(window, &limits, look).hold);
+    free(window);
 }
 
 TEST(a_burst_runs_unheld_until_it_has_used_nearly_the_whole_quota)
 {
     for (int idle = 0; idle <= 5 * STEPS_IN_PERIOD; idle += 5 * STEPS_IN_PERIOD / 2) {
-        struct outcome outcome = simulate((struct scene){100 * MILLISECOND, 1, 2, 0, idle});
+        struct outcome outcome = simulate((struct scene){100 * MILLISECOND, 1, 2, 0, idle, 0});
         assert_in_range(outcome.first_hold - idle, STEPS_IN_PERIOD * 45 / 100, STEPS_IN_PERIOD / 2);
         assert_true(outcome.fullest_window <= 1);
     }
@@ -95,12 +136,12 @@ TEST(a_burst_runs_unheld_until_it_has_used_nearly_the_whole_quota)
 
 TEST(cpus_that_cannot_outrun_the_quota_are_never_held)
 {
-    assert_int_equal(simulate((struct scene){100 * MILLISECOND, 2, 2, 0, 0}).longest_hold, 0);
+    assert_int_equal(simulate((struct scene){100 * MILLISECOND, 2, 2, 0, 0, 0}).longest_hold, 0);
 }
 
 TEST(paced_work_keeps_some_progress_when_others_use_the_whole_quota)
 {
-    struct outcome outcome = simulate((struct scene){100 * MILLISECOND, 1, 2, 1, 0});
+    struct outcome outcome = simulate((struct scene){100 * MILLISECOND, 1, 2, 1, 0, 0});
     assert_in_range(outcome.longest_hold, 1, 2 * STEPS_IN_PERIOD);
     assert_true(outcome.paced_mean > 0.005 && outcome.paced_mean < 0.1);
 }
@@ -109,7 +150,7 @@ TEST(a_counter_that_steps_back_holds_nothing)
 {
     struct window *window = calloc(1, sizeof *window);
     struct window_limits limits = {100 * MILLISECOND, 50 * MILLISECOND, 2, 0};
-    assert_false(window_decide(window, &limits, (struct window_sample){SECOND, SECOND}).hold);
-    assert_false(window_decide(window, &limits, (struct window_sample){SECOND + 1000, 5}).hold);
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND, SECOND, 0}).hold);
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND + 1000, 5, 0}).hold);
     free(window);
 }
