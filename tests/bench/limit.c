@@ -1,8 +1,9 @@
 /* Runs a command in a temporary cgroup with a CPU quota, and reports how often it was throttled:
  *
- *     limit quota=CPUS [neighbour=CPUS] -- COMMAND...
+ *     limit quota=CPUS [neighbour=CPUS] [warm=SECONDS] -- COMMAND...
  *
- * The neighbour is a second process in the cgroup that uses up to one CPU. */
+ * The neighbour is a second process in the cgroup that uses up to one CPU. Periods are
+ * counted once the command has had time to warm up. */
 #include "bench/common/harness.h"
 #include "cgroup/temporary.h"
 #include "plan/machine.h"
@@ -17,6 +18,7 @@
 enum { SKIPPED = 77 };
 
 static sigset_t handled;
+static double neighbour_cpus, warm;
 
 static pid_t start_child(void)
 {
@@ -45,7 +47,7 @@ static void be_neighbour(double cpus)
     }
 }
 
-static bool run(char **command, double neighbour_cpus)
+static bool run(char **command, struct machine *machine, struct machine_throttling *before)
 {
     pid_t neighbour = neighbour_cpus > 0 ? start_child() : 0;
     if (neighbour_cpus > 0 && neighbour == 0)
@@ -57,13 +59,15 @@ static bool run(char **command, double neighbour_cpus)
     }
 
     int received;
+    sleep_for((uint64_t)(warm * 1e9));
+    *before = machine_throttling(machine);
     if (child > 0)
         sigwait(&handled, &received);
     end_child(neighbour);
     return end_child(child);
 }
 
-static bool run_inside(struct temporary_cgroup *cgroup, char **command, double neighbour_cpus)
+static bool run_inside(struct temporary_cgroup *cgroup, char **command)
 {
     paddock_error error;
     struct machine *machine = NULL;
@@ -77,11 +81,13 @@ static bool run_inside(struct temporary_cgroup *cgroup, char **command, double n
         return false;
     }
     paddock_topology_clear(&topology);
-    bool succeeded = run(command, neighbour_cpus);
+    struct machine_throttling before;
+    bool succeeded = run(command, machine, &before);
     struct machine_throttling counts = machine_throttling(machine);
     machine_close(machine);
-    if (counts.periods > 0) {
-        report("throttled", 100 * (double)counts.throttled / (double)counts.periods);
+    if (counts.periods > before.periods) {
+        report("throttled", 100 * (double)(counts.throttled - before.throttled) /
+                                (double)(counts.periods - before.periods));
         report_print();
     }
     return succeeded;
@@ -104,10 +110,11 @@ int main(int argc, char **argv)
     while (dashes < argc && strcmp(argv[dashes], "--") != 0)
         dashes++;
     if (dashes + 1 >= argc)
-        fail("usage: limit quota=CPUS [neighbour=CPUS] -- COMMAND...");
+        fail("usage: limit quota=CPUS [neighbour=CPUS] [warm=SECONDS] -- COMMAND...");
     param_init(dashes - 1, argv + 1);
     struct temporary_limits limits = {.quota = param_real("quota", 1)};
-    double neighbour_cpus = param_real("neighbour", 0);
+    neighbour_cpus = param_real("neighbour", 0);
+    warm = param_real("warm", 0);
     param_require_all_read();
 
     hold_signals();
@@ -118,7 +125,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "limit: %s\n", error.message);
         return result == -EACCES ? SKIPPED : 1;
     }
-    bool succeeded = run_inside(cgroup, argv + dashes + 1, neighbour_cpus);
+    bool succeeded = run_inside(cgroup, argv + dashes + 1);
     if (temporary_cgroup_free(cgroup, &error))
         fail("%s", error.message);
     return succeeded ? 0 : 1;

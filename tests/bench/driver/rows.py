@@ -110,7 +110,7 @@ def light() -> list[Case]:
     targets = [Target("beats", 1, against=("libuv",), metric=metric) for metric in metrics]
     title = "1000 jobs a second of 10 µs"
     return [
-        Case(title, "light seconds=0.3", metrics, entries, targets, chart="light, CPU"),
+        Case(title, "light seconds=1", metrics, entries, targets, chart="light, CPU"),
         Case("an idle pool", "idle seconds=4", ("wakes",), [paddock()], [Target("at_most", 1)],
              once=True),
     ]  # fmt: skip
@@ -148,11 +148,11 @@ def quota_case(cpus: float, variant: str, params: str = "", limits: str = "") ->
     label = f"{cpus:g} CPU{'s' if cpus > 1 else ''}{variant}"
     return Case(
         f"short jobs beside a flood, from when each was due: a quota of {label}",
-        f"isolation due=1 warm=0.2 seconds=0.8 {params}",
+        f"isolation due=1 warm=0.2 seconds=1.8 {params}",
         ("p99_us", "flood_rate", "throttled"),
         entries,
         targets,
-        limits=f"quota={cpus:g} {limits}",
+        limits=f"quota={cpus:g} warm=0.2 {limits}",
         chart=label,
     )
 
