@@ -49,7 +49,8 @@ static bool decide(struct sched *sched)
                               smaller(pacer->limits.cpus, larger(sched->shared_workers, 1));
     uint64_t now = clock_now();
     /* The periods are read last, so use is never taken to precede a period that it fell in. */
-    struct period_look look = {now, usage.used, machine_throttling(sched->machine).periods};
+    struct machine_throttling counts = machine_throttling(sched->machine);
+    struct period_look look = {now, usage.used, counts.periods, counts.throttled};
     struct window_verdict verdict = window_decide(&pacer->window, &pacer->limits, look);
     store_relaxed(&pacer->review_at, verdict.until);
     return hold_until(sched, now, verdict.hold ? verdict.until : 0);

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/hint.h"
 
+#define MOST_CAUTION 0.25
+
 void period_observe(struct period *period, struct period_look now, bool held)
 {
     struct period_look last = period->latest;
@@ -19,6 +21,9 @@ void period_observe(struct period *period, struct period_look now, bool held)
         period->after = now.time;
         period->held_time /= 2;
         period->held_used /= 2;
+        period->caution -= period->caution / 64;
+        if (now.throttled != last.throttled && period->caution < MOST_CAUTION)
+            period->caution += MOST_CAUTION / 8;
     }
 }
 

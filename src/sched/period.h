@@ -8,7 +8,7 @@
 
 /* One look at a cgroup's counters. */
 struct period_look {
-    uint64_t time, used, periods;
+    uint64_t time, used, periods, throttled;
 };
 
 /* Zeroed means that nothing is known. */
@@ -17,6 +17,7 @@ struct period {
     struct period_look before;     /* the last look before the present period began, */
     uint64_t after;                /* and the time of the first one since */
     uint64_t held_time, held_used; /* recent pauses of paced work, and what was used during them */
+    double caution; /* a part of the quota to leave unspent, since recent periods were throttled */
 };
 
 /* `held` says that paced work has been paused since the last look. */

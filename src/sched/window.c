@@ -57,7 +57,8 @@ static uint64_t room_at(struct window *window, const struct window_limits *limit
 static uint64_t room_in_period(const struct period *period, const struct window_limits *limits)
 {
     uint64_t budget = budget_of(limits, period_reserve(period, limits->period));
-    return budget - smaller(period->latest.used - period->before.used, budget);
+    uint64_t spent = period->latest.used - period->before.used;
+    return budget - smaller(spent + (uint64_t)(period->caution * (double)limits->quota), budget);
 }
 
 static void take_in(struct window *window, const struct window_limits *limits,

@@ -35,8 +35,8 @@ static struct outcome simulate(struct scene scene)
         int begun = scene.phase ? (i + STEPS_IN_PERIOD - scene.phase) / STEPS_IN_PERIOD : 0;
         if (i == 0 || (busy && now >= verdict.until)) {
             outcome.looks_while_held += verdict.hold;
-            verdict =
-                window_decide(window, &limits, (struct period_look){now, used[i], (uint64_t)begun});
+            verdict = window_decide(window, &limits,
+                                    (struct period_look){now, used[i], (uint64_t)begun, 0});
         }
         double paced = busy && !verdict.hold ? scene.cpus - scene.others : 0;
         used[i + 1] = used[i] + (uint64_t)((paced + scene.others) * (double)step);
@@ -117,8 +117,8 @@ TEST(a_small_quota_on_a_large_machine_keeps_a_margin_only_for_the_cpus_that_it_c
 {
     struct window *window = calloc(1, sizeof *window);
     struct window_limits limits = {100 * MILLISECOND, 100 * MILLISECOND, 256, 0};
-    assert_false(window_decide(window, &limits, (struct period_look){SECOND, 0, 0}).hold);
-    struct period_look look = {SECOND + 90 * MILLISECOND, 90 * MILLISECOND, 0};
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND, 0, 0, 0}).hold);
+    struct period_look look = {SECOND + 90 * MILLISECOND, 90 * MILLISECOND, 0, 0};
     assert_false(window_decide(window, &limits, look).hold);
     look.used = 99 * MILLISECOND;
     assert_true(window_decide(window, &limits, look).hold);
@@ -150,7 +150,22 @@ TEST(a_counter_that_steps_back_holds_nothing)
 {
     struct window *window = calloc(1, sizeof *window);
     struct window_limits limits = {100 * MILLISECOND, 50 * MILLISECOND, 2, 0};
-    assert_false(window_decide(window, &limits, (struct period_look){SECOND, SECOND, 0}).hold);
-    assert_false(window_decide(window, &limits, (struct period_look){SECOND + 1000, 5, 0}).hold);
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND, SECOND, 0, 0}).hold);
+    assert_false(window_decide(window, &limits, (struct period_look){SECOND + 1000, 5, 0, 0}).hold);
     free(window);
+}
+
+TEST(throttled_periods_bring_caution_up_to_a_limit_and_calm_ones_wear_it_off)
+{
+    struct period period = {0};
+    struct period_look look = {.time = SECOND};
+    for (; look.periods < 600; look.periods++, look.time += 100 * MILLISECOND) {
+        double before = period.caution;
+        look.throttled += look.periods >= 10 && look.periods < 100;
+        period_observe(&period, look, false);
+        assert_true(period.caution < 0.3);
+        if (look.periods < 15)
+            assert_int_equal(period.caution > before, look.periods >= 10);
+    }
+    assert_true(period.caution < 0.001);
 }
