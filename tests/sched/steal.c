@@ -42,7 +42,7 @@ TEST(a_thief_empties_the_lanes_of_its_own_cluster_before_any_other)
     paddock_group *group = group_named(rig.pool, NULL);
     struct seat *seats[SEATS];
     for (unsigned each = 0; each < SEATS; each++) {
-        struct worker worker = {0};
+        struct worker worker = {.sched = group->sched};
         struct seat *seat = seats[each] = group_seat(group, &worker);
         free(worker.seats);
         store_relaxed(&seat->cluster, each % 2 * 4);
