@@ -15,7 +15,7 @@ struct entry {
     void *arg;
 };
 
-#define QUEUE_SEGMENT_SIZE ((size_t)(HEAP_BLOCK - HEAP_HEADER))
+#define QUEUE_SEGMENT_SIZE (HEAP_BLOCK - HEAP_HEADER)
 #define QUEUE_SEGMENT_ENTRIES ((QUEUE_SEGMENT_SIZE - 4 * sizeof(uint64_t)) / sizeof(struct entry))
 
 struct segment {

@@ -37,7 +37,7 @@ static bool is_dead(struct entry entry)
 /* Sizes that often land on, or next to, the end of a segment. */
 static size_t awkward_size(struct random *random, uint64_t position)
 {
-    size_t to_boundary = QUEUE_SEGMENT_ENTRIES - position % QUEUE_SEGMENT_ENTRIES;
+    size_t to_boundary = QUEUE_SEGMENT_ENTRIES - (size_t)(position % QUEUE_SEGMENT_ENTRIES);
     const size_t sizes[] = {0,
                             1,
                             2,
