@@ -79,7 +79,7 @@ def ratio_chart(rows: list[Row]) -> str | None:
     ratios = ratios_to_best_peer(rows)
     if not ratios:
         return None
-    axis = axis_over([1, *(ratio for _, ratio, _ in ratios)], 2)
+    axis = axis_over([1, *(ratio for _, ratio, _ in ratios)], 10)
     bottom = TOP + 25 * len(ratios) - 10
     labels = [f"{tick:g}×" if tick >= 1 else f"1/{1 / tick:g}" for tick in axis.ticks]
     shapes = grid(axis, labels, bottom)
