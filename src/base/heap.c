@@ -28,9 +28,11 @@ struct heap_region {
 
 void heap_init(struct heap *heap, unsigned size, void *owner)
 {
+    unsigned per_block = (HEAP_BLOCK - HEAP_HEADER) / size;
     *heap = (struct heap){.owner = owner,
                           .size = size,
-                          .per_block = (HEAP_BLOCK - HEAP_HEADER) / size,
+                          .per_block = per_block,
+                          .first = HEAP_BLOCK - per_block * size,
                           .reciprocal = (1U << 20) / size + 1};
 }
 
@@ -50,7 +52,7 @@ static uint64_t every_cell(const struct heap *heap)
 
 static void *cell_at(const struct heap *heap, struct heap_block *block, unsigned index)
 {
-    return (char *)block + HEAP_HEADER + (size_t)index * heap->size;
+    return (char *)block + heap->first + (size_t)index * heap->size;
 }
 
 static struct heap_block *block_at(char *unit, unsigned index)
@@ -182,7 +184,7 @@ static INLINED void *take_cached(struct heap *heap, struct heap_cache *cache, ui
 static INLINED void give_cached(struct heap *heap, struct heap_cache *cache, void *cell)
 {
     struct heap_block *block = heap_block_of(cell);
-    unsigned offset = (unsigned)((char *)cell - (char *)block) - HEAP_HEADER;
+    unsigned offset = (unsigned)((char *)cell - (char *)block) - heap->first;
     uint64_t bit = UINT64_C(1) << (offset * heap->reciprocal >> 20);
     if (block == cache->source) {
         cache->source_cells |= bit;

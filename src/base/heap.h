@@ -37,6 +37,7 @@ struct heap {
     /* Fixed. */
     void *owner;
     unsigned size, per_block, reciprocal;
+    unsigned first; /* cells end with the block, so that one of a cache line's size lies in one */
 
     OWN_LINE struct lock lock; /* guards the next three */
     struct heap_block *blocks; /* those that are mostly free */

@@ -71,6 +71,35 @@ void conclude_unblock(struct agenda *agenda, struct task *task, uint64_t state)
     task_unlock(task);
 }
 
+static struct task *dependent_of(struct link *link)
+{
+    return CONTAINER_OF(link, struct edge, link)->dependent;
+}
+
+/* A node lies on two or three cache lines. */
+static void fetch_node(const struct task *task)
+{
+    prefetch_to_write(&task->state);
+    prefetch_to_write(&task->code);
+}
+
+/* In a large graph each edge and node is a cache miss that only the one before leads to. So each
+ * prerequisite that ends fetches a little more of what its locked dependent will go on to release.
+ */
+static void fetch_dependents(const struct task *task, bool is_ready)
+{
+    struct link *first = task->links;
+    if (!first)
+        return;
+    if (!is_ready) {
+        prefetch_to_write(first);
+    } else if (!first->is_watch) {
+        fetch_node(dependent_of(first));
+        if (first->next)
+            prefetch_to_write(first->next);
+    }
+}
+
 /* `links` came from a task that is done, and its edges are kept alive by their dependents. */
 static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, struct link *links,
                                                      bool succeeded)
@@ -78,20 +107,20 @@ static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, stru
     struct link *oldest = NULL;
     for (struct link *link = links, *next; link; link = next) {
         next = link->next;
+        fetch_node(dependent_of(link));
         /* Graphs mostly run in the order in which they were built, which is that of memory. */
-        const char *dependent = (char *)CONTAINER_OF(link, struct edge, link)->dependent;
-        prefetch_to_write(dependent + 4 * sizeof(struct task));
-        prefetch_to_write(dependent + 4 * sizeof(struct task) + CACHE_LINE);
+        fetch_node(dependent_of(link) + 4);
         prefetch_to_write((char *)link + 8 * (size_t)SCHED_SMALL_CELL);
         link->next = oldest;
         oldest = link;
     }
     for (struct link *link = oldest, *next; link; link = next) {
         next = link->next;
-        struct task *dependent = CONTAINER_OF(link, struct edge, link)->dependent;
+        struct task *dependent = dependent_of(link);
         uint64_t state = task_lock(dependent);
         int blocked = load_relaxed(&dependent->code) - 1;
         task_set_code(dependent, blocked);
+        fetch_dependents(dependent, !blocked);
         if (UNLIKELY(!succeeded || state & TASK_CANCELLED)) {
             conclude_mark_cancelled(agenda, dependent);
             if (!blocked)
