@@ -16,7 +16,7 @@ die() {
 
 # usage STATUS: prints the comment at the top of the calling script, and exits.
 usage() {
-    sed -n '1d; /^#/!q; s/^# \{0,1\}//p' "$script" >&$(($1 ? 2 : 1))
+    sed -n '1d; /^# shellcheck /q; /^#/!q; s/^# \{0,1\}//p' "$script" >&$(($1 ? 2 : 1))
     exit "$1"
 }
 
