@@ -84,8 +84,7 @@ static void fetch_node(const struct task *task)
 }
 
 /* In a large graph each edge and node is a cache miss that only the one before leads to. So each
- * prerequisite that ends fetches a little more of what its locked dependent will go on to release.
- */
+ * prerequisite that ends fetches a little more of what the locked task will release in turn. */
 static void fetch_dependents(const struct task *task, bool is_ready)
 {
     struct link *first = task->links;
