@@ -434,9 +434,9 @@ typedef struct paddock_task_options {
  * child: the parent finishes after it, and takes its failure unless it has a handle. A task that
  * is cancelled, or whose prerequisite fails, does not wait for its other prerequisites. A task
  * never starts after its deadline. It is cancelled at that moment if it is waited for, and
- * otherwise when its turn comes or within about a second. Errors: those of paddock_submit();
- * -ESTALE for a released prerequisite; -EXDEV for a prerequisite, scope or port of another pool;
- * -EDEADLK if it could never start. */
+ * otherwise when its turn comes or within about a second.
+ * Errors: those of paddock_submit(); -ESTALE for a released prerequisite; -EXDEV for a
+ * prerequisite, scope or port of another pool; -EDEADLK if it could never start. */
 int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn, void *arg,
                         const paddock_task_options *options);
 

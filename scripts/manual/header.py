@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 CHAPTER = re.compile(r"/\* == (\w+): (.+) == \*/")
 FUNCTION = re.compile(r"(?!typedef)\w[\w ]*[ *](paddock_\w+)\(")
-LABEL = re.compile(r"^(Errors|Threads): ", re.MULTILINE)
+LABEL = re.compile(r"\b(Errors|Threads):\s")
 
 
 @dataclass

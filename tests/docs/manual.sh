@@ -23,6 +23,10 @@ pages_without() {
     done
 }
 
+stray_labels() {
+    ! grep -E '(Errors|Threads):' ./*.3
+}
+
 dangling_references() {
     local name number
     cat ./*.[1357] | sed 's/\\f.//g' | grep -oE 'paddock[a-z_.]*\([1357]\)' | sort -u |
@@ -34,5 +38,6 @@ dangling_references() {
 check "every exported function has a page" prints_nothing undocumented_functions
 check "every page of calls lists its errors" prints_nothing pages_without ERRORS
 check "every page of calls says which threads may make them" prints_nothing pages_without THREADS
+check "errors and thread rules are not left in a description" prints_nothing stray_labels
 check "pages refer only to pages that exist" prints_nothing dangling_references
 check "mandoc finds no fault" prints_nothing mandoc -Tlint paddock.1 paddock.ini.5 paddock.7 ./*.3
