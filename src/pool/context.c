@@ -88,8 +88,9 @@ static int borrow(paddock_context *context, paddock_pool *pool, paddock_error *e
         return code;
     if (paddock_pool_state(pool) != PADDOCK_STATE_OPEN)
         return error_set(error, -ESHUTDOWN, "the pool is closed");
-    if (pool_in_hook(pool))
-        return error_set(error, -EDEADLK, "a worker's hook cannot change its pool");
+    code = pool_refuse_hook(pool, error);
+    if (code)
+        return code;
     struct tenancy *tenancy = take_tenancy(pool);
     atomic_store(&context->tenancy, tenancy);
     return tenancy ? 0 : error_system(error, -ENOMEM, "cannot make a context");

@@ -24,6 +24,13 @@ int pool_check_aloud(const paddock_pool *pool, paddock_error *error)
                           : "the pool is NULL");
 }
 
+int pool_refuse_hook(paddock_pool *pool, paddock_error *error)
+{
+    const struct frame *frame = frame_current;
+    bool in_hook = frame && frame->sched == pool_sched(pool) && frame->worker && !frame->group;
+    return in_hook ? error_set(error, -EDEADLK, "a worker's hook cannot change its pool") : 0;
+}
+
 static void destroy(struct sched *sched)
 {
     paddock_pool *pool = pool_of(sched);

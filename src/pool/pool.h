@@ -111,15 +111,11 @@ static inline int pool_check_group(const paddock_group *group)
     return group ? pool_check(pool_of(group->sched)) : -EINVAL;
 }
 
-/* Tells whether the caller is a worker's start or stop hook. A change may be waiting for that, so
- * it must not take the change lock. */
-static inline bool pool_in_hook(paddock_pool *pool)
-{
-    const struct frame *frame = frame_current;
-    return frame && frame->sched == pool_sched(pool) && frame->worker && !frame->group;
-}
-
 /* As pool_check(), with a message. */
 int pool_check_aloud(const paddock_pool *pool, paddock_error *error);
+
+/* Returns -EDEADLK if the caller is a worker's start or stop hook, and otherwise 0. A change may be
+ * waiting for the hook, so it must not take the change lock. */
+int pool_refuse_hook(paddock_pool *pool, paddock_error *error);
 
 #endif

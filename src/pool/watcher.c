@@ -73,9 +73,10 @@ static void tell_owner(paddock_pool *pool, const struct change *change)
 
 int watcher_change(paddock_pool *pool, struct change *change, paddock_error *error)
 {
-    if (pool_in_hook(pool))
-        return error_set(error, -EDEADLK, "a worker's hook cannot change its pool");
-    int code =
+    int code = pool_refuse_hook(pool, error);
+    if (code)
+        return code;
+    code =
         is_placed_job(pool) ? send_errand(pool, change, error) : change_here(pool, change, error);
     tell_owner(pool, change);
     return code;

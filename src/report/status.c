@@ -96,8 +96,10 @@ int paddock_pool_summary(paddock_pool *pool, paddock_summary *summary)
 int paddock_pool_capabilities(paddock_pool *pool, paddock_capabilities *capabilities)
 {
     int code = capabilities ? pool_check(pool) : -EINVAL;
-    if (code || pool_in_hook(pool))
-        return code ? code : -EDEADLK;
+    if (!code)
+        code = pool_refuse_hook(pool, NULL);
+    if (code)
+        return code;
     paddock_topology topology = {0};
     pthread_mutex_lock(&pool->change_lock);
     code = machine_read(pool_sched(pool)->machine, PADDOCK_NEED_ALL, &topology, capabilities, NULL);
