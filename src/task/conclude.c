@@ -76,13 +76,6 @@ static struct task *dependent_of(struct link *link)
     return CONTAINER_OF(link, struct edge, link)->dependent;
 }
 
-/* A node lies on two or three cache lines. */
-static void fetch_node(const struct task *task)
-{
-    prefetch_to_write(&task->state);
-    prefetch_to_write(&task->code);
-}
-
 /* In a large graph each edge and node is a cache miss that only the one before leads to. So each
  * prerequisite that ends fetches a little more of what the locked task will release in turn. */
 static void fetch_dependents(const struct task *task, bool is_ready)
@@ -93,7 +86,7 @@ static void fetch_dependents(const struct task *task, bool is_ready)
     if (!is_ready) {
         prefetch_to_write(first);
     } else if (!first->is_watch) {
-        fetch_node(dependent_of(first));
+        task_prefetch(dependent_of(first));
         if (first->next)
             prefetch_to_write(first->next);
     }
@@ -106,9 +99,9 @@ static FLATTENED NOT_INLINED void release_dependents(struct agenda *agenda, stru
     struct link *oldest = NULL;
     for (struct link *link = links, *next; link; link = next) {
         next = link->next;
-        fetch_node(dependent_of(link));
+        task_prefetch(dependent_of(link));
         /* Graphs mostly run in the order in which they were built, which is that of memory. */
-        fetch_node(dependent_of(link) + 4);
+        task_prefetch(dependent_of(link) + 4);
         prefetch_to_write((char *)link + 8 * (size_t)SCHED_SMALL_CELL);
         link->next = oldest;
         oldest = link;

@@ -14,9 +14,8 @@
 struct order {
     paddock_group *group;
     struct frame *frame;
-    const paddock_task_options *options; /* but for the prerequisites, which are these: */
-    const paddock_task *after;
-    size_t after_count;
+    const paddock_task_options *given;   /* the caller's, for its prerequisites */
+    const paddock_task_options *options; /* the same, or `no_options` if it sets nothing else */
     struct loop *loop;
     struct task *parent;
     uint64_t deadline;
@@ -31,15 +30,16 @@ static const paddock_task_options no_options;
 static int check_prerequisites(struct order *order)
 {
     const paddock_task_options *options = order->options;
-    if ((order->after_count && !order->after) || order->after_count > INT32_MAX)
+    const paddock_task_options *given = order->given;
+    if ((given->after_count && !given->after) || given->after_count > INT32_MAX)
         return -EINVAL;
-    for (size_t index = 0; index < order->after_count; index++) {
+    for (size_t index = 0; index < given->after_count; index++) {
         struct sched *sched = NULL;
         uint64_t state = 0;
-        int code = task_check(order->after[index], &sched, &state);
+        int code = task_check(given->after[index], &sched, &state);
         if (code || sched != order->group->sched)
             return code ? code : -EXDEV;
-        const struct task *blocker = order->after[index].node;
+        const struct task *blocker = given->after[index].node;
         if ((state & TASK_PHASE) == TASK_DONE) {
             /* The next task often needs its neighbour, which a worker has written since. */
             __builtin_prefetch(&blocker[4].state);
@@ -183,12 +183,12 @@ static INLINED bool join_parent(struct task *task, struct task *parent)
 
 /* Returns false if a prerequisite has ended without success since it was checked. One that another
  * thread has released meanwhile cannot be known to have succeeded. */
-static INLINED bool link_edges(struct task *task, const struct order *order)
+static INLINED bool link_edges(struct task *task, const paddock_task_options *given)
 {
     struct edge *edge = task->edges;
     int blocked = 0;
     bool sound = true;
-    for (const paddock_task *after = order->after; after < order->after + order->after_count;
+    for (const paddock_task *after = given->after; after < given->after + given->after_count;
          after++) {
         struct task *prerequisite = after->node;
         uint64_t state = load_acquire(&prerequisite->state);
@@ -276,7 +276,7 @@ static INLINED bool attach(const struct order *order, struct task *task, paddock
         tasks_note_deadline(tasks_of(order->group->sched));
     bool alive = !order->parent || join_parent(task, order->parent);
     if (order->blockers && alive && !order->doomed)
-        alive = link_edges(task, order);
+        alive = link_edges(task, order->given);
     /* Before the task can start, but only now: the handle may replace one of its prerequisites. */
     if (handle) {
         task_change(task, 0, TASK_HANDLE);
@@ -339,22 +339,19 @@ static INLINED int place(const struct order *order, paddock_job job, paddock_tas
 static NOT_INLINED int place_carefully(struct order copy, paddock_job job, paddock_task *handle)
 {
     const struct order *order = &copy;
-    paddock_task_options options = *order->options;
-    options.after = order->after;
-    options.after_count = order->after_count;
     struct tasks *tasks = tasks_of(order->group->sched);
     pthread_mutex_lock(&tasks->cycle_lock);
-    int code = cycle_check_submission(order->group, &options, order->parent);
+    int code = cycle_check_submission(order->group, order->given, order->parent);
     if (!code)
         code = place(order, job, handle, true);
     pthread_mutex_unlock(&tasks->cycle_lock);
     return code;
 }
 
-/* Takes the prerequisites from `needs` and the rest from `options`. Either is often `no_options`,
- * and each such case is compiled on its own. */
+/* `given` and `options` are the order's. Either is often `no_options`, and each such case is
+ * compiled on its own. */
 static INLINED int create(paddock_task *handle, paddock_group *group, paddock_job job,
-                          const paddock_task_options *needs, const paddock_task_options *options,
+                          const paddock_task_options *given, const paddock_task_options *options,
                           struct loop *loop)
 {
     if (UNLIKELY(!group || !job.fn))
@@ -363,9 +360,8 @@ static INLINED int create(paddock_task *handle, paddock_group *group, paddock_jo
         return -ECHILD;
     struct order order = {.group = group,
                           .frame = frame_in(group->sched),
+                          .given = given,
                           .options = options,
-                          .after = needs->after,
-                          .after_count = needs->after_count,
                           .loop = loop};
     struct task *owner = order.frame ? task_of(order.frame->owner) : NULL;
     if (owner && !options->detached && owner->group->context == group->context) {
@@ -392,9 +388,9 @@ FLATTENED NOT_INLINED int create_task(paddock_task *handle, paddock_group *group
 
 static FLATTENED NOT_INLINED int create_dependent(paddock_task *handle, paddock_group *group,
                                                   paddock_job job,
-                                                  const paddock_task_options *needs)
+                                                  const paddock_task_options *given)
 {
-    return create(handle, group, job, needs, &no_options, NULL);
+    return create(handle, group, job, given, &no_options, NULL);
 }
 
 FLATTENED int paddock_task_submit(paddock_task *task, paddock_group *group, paddock_fn *fn,

@@ -107,7 +107,7 @@ FLATTENED int paddock_task_release(paddock_task task)
     int code = lock_handle(task, &sched, &state);
     if (LIKELY(!code)) {
         /* Handles are mostly released in the order in which they were made. */
-        prefetch_to_write((char *)task.node + 8 * sizeof(struct task) + sizeof(struct item));
+        prefetch_to_write(&((struct task *)task.node)[8].state);
         task_unlock_or_free(sched, task.node, state & ~(uint64_t)TASK_HANDLE,
                             task_item_cache(frame_in(sched)));
     }

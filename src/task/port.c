@@ -181,8 +181,7 @@ struct parcel port_unpack(struct delivery *delivery, struct task_list *outcomes)
     struct task *task = outcomes->first;
     outcomes->first = task->next;
     /* Tasks mostly end in the order in which they were made, which is that of memory. */
-    prefetch_to_write((char *)task + 8 * sizeof *task);
-    prefetch_to_write((char *)task + 8 * sizeof *task + CACHE_LINE);
+    task_prefetch(task + 8);
     prefetch_to_write((char *)task->extra + 8 * (size_t)SCHED_SMALL_CELL);
     prefetch_to_write(outcomes->first);
     uint64_t state = task_lock(task);

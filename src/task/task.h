@@ -75,8 +75,8 @@ struct task {
     _Alignas(8) _Atomic uint64_t state;
     union {
         paddock_fn *fn;
-        struct task
-            *next; /* on an agenda, a frame or a port's outcomes: by then it will not start */
+        /* On an agenda, a frame or a port's outcomes: by then it will not start. */
+        struct task *next;
     };
     void *arg;
     paddock_group *group;
@@ -160,6 +160,13 @@ static inline void tasks_note_deadline(struct tasks *tasks)
 static inline struct task *task_of(struct item *item)
 {
     return (struct task *)(void *)item;
+}
+
+/* A node lies on two or three cache lines. */
+static inline void task_prefetch(const struct task *task)
+{
+    prefetch_to_write(&task->state);
+    prefetch_to_write(&task->code);
 }
 
 static inline uint64_t task_state(const struct task *task)
