@@ -4,9 +4,9 @@
 
 #include "paddock.h"
 
-/* The machine that a plan is made for. */
 enum plan_memory { PLAN_MEMORY_USABLE, PLAN_MEMORY_ABSENT, PLAN_MEMORY_FORBIDDEN };
 
+/* The machine that a plan is made for. */
 struct plan_input {
     const paddock_settings *settings; /* valid; only its [pool] part is read */
     const paddock_topology *topology;

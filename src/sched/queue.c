@@ -99,7 +99,6 @@ size_t queue_take(struct queue *queue, struct heap *segments, struct entry *entr
 {
     lock_take(&queue->take_lock);
     size_t count = (size_t)smaller(available(queue, most), most);
-
     for (size_t taken = 0, run; taken < count; taken += run) {
         const struct entry *from = oldest(queue, segments);
         run = (size_t)smaller(count - taken, QUEUE_SEGMENT_ENTRIES - queue->used);
