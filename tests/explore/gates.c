@@ -111,18 +111,12 @@ struct household {
     struct counter born, dismissed;
 };
 
-static int await_dismissal(void *household)
-{
-    counter_await(&((struct household *)household)->dismissed, 1);
-    return 0;
-}
-
 static int have_child(void *arg)
 {
     struct household *household = arg;
-    CHECK(!paddock_task_submit(NULL, household->group, await_dismissal, household, NULL));
+    CHECK(!paddock_task_submit(NULL, household->group, job_await, &household->dismissed, NULL));
     (void)counter_add(&household->born, 1);
-    return await_dismissal(household);
+    return job_await(&household->dismissed);
 }
 
 /* A batch that is too big makes the gate count while the child is being admitted. */

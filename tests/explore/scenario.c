@@ -117,6 +117,12 @@ int job_count(void *counter)
     return 0;
 }
 
+int job_await(void *counter)
+{
+    counter_await(counter, 1);
+    return 0;
+}
+
 int job_meet(void *counter)
 {
     (void)counter_add(counter, 1);

@@ -59,6 +59,9 @@ void counter_await(struct counter *counter, int least);
 int job_count(void *counter);
 int job_meet(void *counter);
 
+/* A job that blocks until a counter has been added to. */
+int job_await(void *counter);
+
 int job_nothing(void *unused);
 
 #endif

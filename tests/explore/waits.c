@@ -189,12 +189,6 @@ struct library {
     struct counter started, dismissed;
 };
 
-static int await_dismissal(void *library)
-{
-    counter_await(&((struct library *)library)->dismissed, 1);
-    return 0;
-}
-
 static int await_library(void *arg)
 {
     struct library *library = arg;
@@ -214,7 +208,7 @@ SCENARIO(wait_for_a_context_runs_what_a_later_task_needs)
     struct library library = {0};
     CHECK(!paddock_context_new(&library.context, pool, NULL, NULL));
     CHECK(!paddock_context_group_new(&group, library.context, &settings, NULL));
-    CHECK(!paddock_submit(group, await_dismissal, &library));
+    CHECK(!paddock_submit(group, job_await, &library.dismissed));
     CHECK(!paddock_submit(host, await_library, &library));
     counter_await(&library.started, 1);
     scenario_dawdle();

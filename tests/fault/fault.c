@@ -113,6 +113,19 @@ bool fault_worked(int code, const paddock_error *error, const char *file, int li
     return false;
 }
 
+paddock_pool *fault_pool(paddock_pool_options options)
+{
+    paddock_pool *pool = NULL;
+    paddock_error error = {0};
+    fault_arm();
+    int code = paddock_pool_new(&pool, &options, &error);
+    fault_disarm();
+    if (!worked(code, &error))
+        return NULL;
+    assert_non_null(pool);
+    return pool;
+}
+
 static ssize_t discard(void *written, const char *text, size_t size)
 {
     (void)text;
@@ -166,6 +179,16 @@ void fault_sweep(void (*scenario)(void *arg), void *arg)
            0)
         first++;
     assert_true(first > 0);
+}
+
+void fault_sweep_file(void (*scenario)(void *path), const char *text)
+{
+    char *root = root_new();
+    char path[4096];
+    root_write(root, text, "pool.ini");
+    snprintf(path, sizeof path, "%s/pool.ini", root);
+    fault_sweep(scenario, path);
+    root_free(root);
 }
 
 void fault_starve(void (*scenario)(void *arg), void *arg)

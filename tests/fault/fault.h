@@ -12,6 +12,9 @@
  * a descriptor. */
 void fault_sweep(void (*scenario)(void *arg), void *arg);
 
+/* The same, with the path of a file that holds `text`. */
+void fault_sweep_file(void (*scenario)(void *path), const char *text);
+
 /* Runs it once, with every call failing for as long as it is armed. */
 void fault_starve(void (*scenario)(void *arg), void *arg);
 
@@ -33,6 +36,9 @@ bool fault_struck(void);
 
 void fault_expect(bool holds, const char *what, const char *file, int line);
 bool fault_worked(int code, const paddock_error *error, const char *file, int line);
+
+/* Makes a pool with faults armed. Returns NULL if that failed, and worked() allows it. */
+paddock_pool *fault_pool(paddock_pool_options options);
 
 /* A stream that throws its text away, and whose writes are among the calls that fail. `written`
  * counts its bytes. */

@@ -117,12 +117,8 @@ TEST(a_worker_that_could_not_be_unbound_is_at_the_next_look)
 
 static void start_placed(void *settings)
 {
-    paddock_pool *pool = NULL;
-    paddock_error error = {0};
-    fault_arm();
-    int code = paddock_pool_new(&pool, &(paddock_pool_options){.settings = settings}, &error);
-    fault_disarm();
-    if (!worked(code, &error))
+    paddock_pool *pool = fault_pool((paddock_pool_options){.settings = settings});
+    if (!pool)
         return;
     assert_int_equal(visit(group_named(pool, "must")).cpus, 1);
     ledger_end_pool(pool);

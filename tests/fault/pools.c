@@ -10,16 +10,6 @@
     "[pool]\nworkers = 3\nlimit = 99\n[group a]\nweight = 5\n[group b]\ndedicated = 2\n"           \
     "[group c]\nconcurrency = 1\n"
 
-static void sweep_with_file(void (*scenario)(void *path), const char *text)
-{
-    char *root = root_new();
-    char path[4096];
-    root_write(root, text, "pool.ini");
-    snprintf(path, sizeof path, "%s/pool.ini", root);
-    fault_sweep(scenario, path);
-    root_free(root);
-}
-
 static void open_pool(void *path)
 {
     paddock_pool *pool = NULL;
@@ -37,7 +27,7 @@ static void open_pool(void *path)
 
 TEST(a_pool_starts_whole_or_leaves_nothing_behind)
 {
-    sweep_with_file(open_pool, AFTER);
+    fault_sweep_file(open_pool, AFTER);
 }
 
 struct owner {
@@ -142,7 +132,7 @@ static void reload(void *path)
 
 TEST(a_reload_that_fails_changes_nothing_and_can_be_tried_again)
 {
-    sweep_with_file(reload, AFTER);
+    fault_sweep_file(reload, AFTER);
     fault_sweep(reload, NULL);
 }
 

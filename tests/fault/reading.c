@@ -41,13 +41,8 @@ static void read_settings(void *path)
 
 TEST(settings_load_whole_or_not_at_all)
 {
-    char *root = root_new();
-    char path[4096];
-    root_write(root, text, "pool.ini");
-    snprintf(path, sizeof path, "%s/pool.ini", root);
-    fault_sweep(read_settings, path);
+    fault_sweep_file(read_settings, text);
     fault_sweep(read_settings, NULL);
-    root_free(root);
 }
 
 struct reading {

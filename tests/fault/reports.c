@@ -83,13 +83,9 @@ static bool child_is_refused(paddock_pool *pool)
 
 static void start_and_fork(void *root)
 {
-    paddock_pool *pool = NULL;
     paddock_capabilities capabilities;
-    paddock_error error = {0};
-    fault_arm();
-    int code = paddock_pool_new(&pool, &(paddock_pool_options){.sysroot = root}, &error);
-    fault_disarm();
-    if (!worked(code, &error))
+    paddock_pool *pool = fault_pool((paddock_pool_options){.sysroot = root});
+    if (!pool)
         return;
     assert_ok(paddock_pool_capabilities(pool, &capabilities));
     assert_true(child_is_refused(pool) || strstr(capabilities.notes, "fork()"));

@@ -94,12 +94,6 @@ TEST(at_concurrency_one_a_job_from_a_worker_queues_behind_earlier_ones)
     assert_ok(paddock_pool_free(pool));
 }
 
-static int await_latch(void *latch)
-{
-    latch_await(latch, 1);
-    return 0;
-}
-
 static const char *const two_workers[] = {
     "[pool]\nworkers = 2\n",
     "[pool]\nworkers = 2\nspin = 0\n",
@@ -121,7 +115,7 @@ TEST(on_two_workers_a_job_that_blocks_until_the_next_has_run_finishes)
         for (int round = 0; round < 40; round++) {
             struct latch latch = {0};
             submit_many(group, job_nothing, NULL, random_below(&random, 2) * 300);
-            assert_ok(paddock_submit(group, await_latch, &latch));
+            assert_ok(paddock_submit(group, latch_await_job, &latch));
             assert_ok(paddock_submit(group, latch_job, &latch));
             assert_ok(paddock_pool_wait(rig.pool));
         }
@@ -134,7 +128,7 @@ static int submit_and_block(void *group)
 {
     struct latch latch = {0};
     int result = paddock_submit(group, latch_job, &latch);
-    return result ? result : await_latch(&latch);
+    return result ? result : latch_await_job(&latch);
 }
 
 TEST(a_job_that_blocks_until_one_that_it_submitted_has_run_finishes)
@@ -199,7 +193,7 @@ TEST(a_capped_groups_next_job_starts_when_the_worker_that_made_room_blocks_elsew
         hold_workers(&hold, one, 1);
         assert_ok(paddock_submit(one, latch_job, &latch));
         hold_release(&hold);
-        assert_ok(paddock_submit(group_named(pool, NULL), await_latch, &latch));
+        assert_ok(paddock_submit(group_named(pool, NULL), latch_await_job, &latch));
         assert_ok(paddock_pool_wait(pool));
     }
     assert_ok(paddock_pool_free(pool));

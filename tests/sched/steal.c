@@ -66,8 +66,7 @@ TEST(a_pool_of_many_workers_learns_the_clusters_and_says_where_each_lane_is)
 {
     struct rig rig = rig_new(FAKE_TWO_SOCKETS, "[pool]\nworkers = 4\n[group a]\ncpus = 13\n");
     paddock_group *group = group_named(rig.pool, "a");
-    while (!load_relaxed(&group->sched->clustered))
-        futex_nap(10 * MILLISECOND);
+    AWAIT(load_relaxed(&group->sched->clustered));
     struct hold hold = {0};
     hold_workers(&hold, group, 4);
     hold_release(&hold);

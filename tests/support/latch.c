@@ -33,6 +33,12 @@ int latch_job(void *latch)
     return 0;
 }
 
+int latch_await_job(void *latch)
+{
+    latch_await(latch, 1);
+    return 0;
+}
+
 int hold_job(void *hold)
 {
     struct hold *self = hold;

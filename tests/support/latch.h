@@ -23,6 +23,9 @@ unsigned latch_count(const struct latch *latch);
 /* A job that raises the latch that is its argument. */
 int latch_job(void *latch);
 
+/* A job that sleeps until that latch has been raised. */
+int latch_await_job(void *latch);
+
 struct hold {
     struct latch entered, released;
 };

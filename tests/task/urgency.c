@@ -122,12 +122,6 @@ TEST_ON(ANY_POOL, endless_critical_work_does_not_starve_a_background_task)
     EXPECT_SUCCEEDS(&first);
 }
 
-static int await_latch(void *latch)
-{
-    latch_await(latch, 1);
-    return 0;
-}
-
 /* A chain of short tasks makes a worker's turns long, so that it runs one successor after another.
  * The other worker is asleep by then. */
 TEST_ON(TWO_WORKERS, a_task_is_not_stranded_behind_a_critical_one_that_became_ready_with_it)
@@ -137,12 +131,12 @@ TEST_ON(TWO_WORKERS, a_task_is_not_stranded_behind_a_critical_one_that_became_re
         struct latch normal = {0};
         paddock_task last;
         paddock_task_options options = {.after = &last, .after_count = 1};
-        EXPECT_OK(paddock_task_submit(&last, bed.group, await_latch, &start, NULL));
+        EXPECT_OK(paddock_task_submit(&last, bed.group, latch_await_job, &start, NULL));
         for (unsigned i = 0; i < length; i++)
             EXPECT_OK(paddock_task_submit(&last, bed.group, job_nothing, NULL, &options));
         EXPECT_OK(paddock_task_submit(NULL, bed.group, latch_job, &normal, &options));
         options.urgency = PADDOCK_CRITICAL;
-        EXPECT_OK(paddock_task_submit(NULL, bed.group, await_latch, &normal, &options));
+        EXPECT_OK(paddock_task_submit(NULL, bed.group, latch_await_job, &normal, &options));
         bed_settle();
         latch_raise(&start);
         EXPECT_OK(paddock_pool_wait(bed.pool));
